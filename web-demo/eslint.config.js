@@ -1,0 +1,32 @@
+import js from '@eslint/js';
+import { defineConfig, globalIgnores } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+
+export default defineConfig(
+  globalIgnores(['dist', 'test-results']),
+  js.configs.recommended,
+  {
+    files: ['**/*.{ts,tsx}'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      eqeqeq: 'error',
+      '@typescript-eslint/no-non-null-assertion': 'error',
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: ':matches(Identifier, JSXIdentifier)[name=/(inner|outer|Adjacent)HTML$/i]',
+          message: "Users' text stays text.",
+        },
+      ],
+    },
+  },
+  {
+    // The client must stay usable from Node and from other people's pages.
+    files: ['src/client/**'],
+    rules: {
+      'no-restricted-globals': ['error', 'window', 'document', 'location', 'navigator', 'WebSocket', 'XMLHttpRequest'],
+      'no-restricted-imports': ['error', { patterns: ['../*', 'preact', 'preact/*', '@preact/*'] }],
+    },
+  },
+);

@@ -1,0 +1,92 @@
+import { disconnectedError, httpError } from './errors.ts';
+import { type MediaRef, mediaPath, Urls } from './urls.ts';
+import type { ImportListing, Job, Media, Ticket } from './wire.ts';
+
+export interface HttpOptions {
+  /** Such as `http://127.0.0.1:8080`. */
+  baseUrl: string;
+  token?: string;
+  onUnauthorized?: () => void;
+}
+
+interface Call {
+  method?: 'POST' | 'DELETE';
+  headers?: Record<string, string>;
+  body?: string | Blob;
+}
+
+const bearer = (token?: string): Record<string, string> => (token ? { Authorization: `Bearer ${token}` } : {});
+
+/** The HTTP routes. Every failure is a `FramewireError`. */
+export class HttpClient {
+  readonly urls: Urls;
+
+  constructor(private readonly options: HttpOptions) {
+    this.urls = new Urls(options.baseUrl);
+  }
+
+  /** Exchanges the token for a cookie, on the server's own origin. */
+  async startSession(token: string): Promise<void> {
+    await this.call(this.urls.api('/session'), { method: 'POST', headers: bearer(token) });
+  }
+
+  createTicket(): Promise<Ticket> {
+    return this.json(this.urls.api('/tickets'), { method: 'POST' });
+  }
+
+  /** Addresses that carry a fresh, short-lived ticket. */
+  async ticketedUrls(): Promise<Urls> {
+    return new Urls(this.options.baseUrl, (await this.createTicket()).ticket);
+  }
+
+  listMedia(): Promise<Media[]> {
+    return this.json(this.urls.api('/media'));
+  }
+
+  getMedia(id: string): Promise<Media> {
+    return this.json(this.urls.api(mediaPath(id)));
+  }
+
+  uploadMedia(name: string, file: Blob): Promise<Media> {
+    return this.json(this.urls.upload(name), { method: 'POST', body: file });
+  }
+
+  async deleteMedia(id: string, { force = false } = {}): Promise<void> {
+    await this.call(this.urls.api(mediaPath(id), force ? { force } : {}), { method: 'DELETE' });
+  }
+
+  async frameTimesSecs(media: MediaRef): Promise<number[]> {
+    return (await this.json<{ times: number[] }>(this.urls.timestamps(media))).times;
+  }
+
+  retryRendition(id: string): Promise<Job> {
+    return this.json(this.urls.api(`${mediaPath(id)}/rendition`), { method: 'POST' });
+  }
+
+  /** Without a path, lists the configured folders. */
+  listImports(path?: string): Promise<ImportListing> {
+    return this.json(this.urls.api('/imports', { path }));
+  }
+
+  importMedia(path: string): Promise<Media> {
+    const headers = { 'Content-Type': 'application/json' };
+    return this.json(this.urls.api('/imports'), { method: 'POST', headers, body: JSON.stringify({ path }) });
+  }
+
+  private async json<T>(url: string, call?: Call): Promise<T> {
+    return JSON.parse(await this.call(url, call)) as T;
+  }
+
+  private async call(url: string, call: Call = {}): Promise<string> {
+    let response: Response, body: string;
+    try {
+      response = await fetch(url, { ...call, headers: { ...bearer(this.options.token), ...call.headers } });
+      body = await response.text();
+    } catch {
+      throw disconnectedError();
+    }
+    if (response.status === 401) this.options.onUnauthorized?.();
+    if (!response.ok) throw httpError(response.status, body);
+    return body;
+  }
+}

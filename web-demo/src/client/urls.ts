@@ -1,0 +1,58 @@
+import type { Media } from './wire.ts';
+
+type Query = Record<string, string | number | boolean | undefined>;
+export type MediaRef = Pick<Media, 'id' | 'version'>;
+
+export function mediaPath(id: string): string {
+  return `/media/${encodeURIComponent(id)}`;
+}
+
+/** Addresses for consumers that cannot send a header: sockets, `<video>` and `<img>`. */
+export class Urls {
+  /** A page on another origin has no cookie, and passes a ticket. */
+  constructor(
+    private readonly baseUrl: string,
+    private readonly ticket?: string,
+  ) {}
+
+  api(path: string, query: Query = {}): string {
+    const url = new URL(`${this.baseUrl.replace(/\/$/, '')}/v1${path}`);
+    for (const [name, value] of Object.entries({ ...query, ticket: this.ticket })) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    return url.href;
+  }
+
+  socket(): string {
+    return this.api('/ws').replace(/^http/, 'ws');
+  }
+
+  upload(name: string): string {
+    return this.api('/media', { name });
+  }
+
+  play(media: MediaRef): string {
+    return this.versioned(media, 'play');
+  }
+
+  timestamps(media: MediaRef): string {
+    return this.versioned(media, 'timestamps');
+  }
+
+  thumbnail(media: MediaRef): string {
+    return this.versioned(media, 'thumbnail.jpg');
+  }
+
+  filmstrip(media: MediaRef, tiles: number, heightPx: number): string {
+    return this.versioned(media, 'filmstrip.jpg', { count: tiles, height: heightPx });
+  }
+
+  frame(media: MediaRef, frame: number, options: { format?: 'jpg' | 'png'; widthPx?: number } = {}): string {
+    return this.versioned(media, `frames/${frame}.${options.format ?? 'jpg'}`, { width: options.widthPx });
+  }
+
+  // The version keeps caches from serving a source that has since changed.
+  private versioned(media: MediaRef, resource: string, query: Query = {}): string {
+    return this.api(`${mediaPath(media.id)}/${resource}`, { ...query, v: media.version });
+  }
+}
