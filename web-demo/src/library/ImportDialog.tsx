@@ -1,0 +1,62 @@
+import { useEffect, useState } from 'preact/hooks';
+import { viewerHref } from '../app/route.ts';
+import { http } from '../app/server.ts';
+import type { ImportEntry, ImportListing } from '../client/index.ts';
+import { Failure } from '../ui/Callout.tsx';
+import { Dialog } from '../ui/Dialog.tsx';
+import { formatBytes } from '../ui/format.ts';
+import { Icon, IconButton } from '../ui/Icon.tsx';
+import { ProgressBar } from '../ui/ProgressBar.tsx';
+import { useAction } from '../ui/useAction.ts';
+import { refreshLibrary } from './library.ts';
+
+function NoEntries({ path }: ImportListing) {
+  if (path !== null) return <p class="muted">This folder is empty.</p>;
+  return (
+    <p>
+      No folders are shared yet. List them under <code>import_folders</code> in the server's settings, and restart it.
+    </p>
+  );
+}
+
+export function ImportDialog({ onClose }: { onClose: () => void }) {
+  const [listing, setListing] = useState<ImportListing>();
+  const { busy, failure, run } = useAction();
+  const browse = (path?: string) => run(async () => setListing(await http.listImports(path)));
+  const choose = ({ kind, path }: ImportEntry) => {
+    if (busy) return;
+    if (kind === 'folder') return browse(path);
+    run(async () => {
+      const media = await http.importMedia(path);
+      await refreshLibrary();
+      location.hash = viewerHref(media.id);
+    });
+  };
+  useEffect(() => browse(), []);
+
+  return (
+    <Dialog title="Import from server" onClose={onClose}>
+      <p class="muted">Files are read where they are, without a copy.</p>
+      {listing?.path && (
+        <div class="row">
+          <IconButton icon="back" label="Parent folder" onClick={() => browse(listing.parent ?? undefined)} />
+          <code class="grow">{listing.path}</code>
+        </div>
+      )}
+      {listing?.entries.length === 0 && <NoEntries {...listing} />}
+      <ul class="import-entries">
+        {listing?.entries.map((entry) => (
+          <li key={entry.path}>
+            <button type="button" onClick={() => choose(entry)}>
+              <Icon name={entry.kind} />
+              <span class="grow ellipsis">{entry.name}</span>
+              {entry.bytes !== undefined && <span class="muted numeric">{formatBytes(entry.bytes)}</span>}
+            </button>
+          </li>
+        ))}
+      </ul>
+      {busy && <ProgressBar label="Working" done={0} total={0} />}
+      <Failure message={failure} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,47 @@
+import { useState } from 'preact/hooks';
+import type { Media } from '../client/index.ts';
+import { Failure } from '../ui/Callout.tsx';
+import { Icon } from '../ui/Icon.tsx';
+import { AddMedia } from './AddMedia.tsx';
+import { DeleteDialog } from './DeleteDialog.tsx';
+import './library.css';
+import { library, libraryFailure, refreshLibrary } from './library.ts';
+import { MediaCard } from './MediaCard.tsx';
+
+export function LibraryFailure() {
+  return <Failure message={libraryFailure.value} onRetry={() => void refreshLibrary()} />;
+}
+
+function EmptyLibrary() {
+  return (
+    <section class="empty-library centred">
+      <Icon name="upload" />
+      <h2>Drop a video or a photo here</h2>
+      <p>Then pause on any frame and click an object to cut it out.</p>
+      <p class="muted">MP4, MOV, MKV, WebM, AVI and MPEG-TS; JPEG, PNG, WebP, GIF, TIFF and BMP.</p>
+    </section>
+  );
+}
+
+export function LibraryPage() {
+  const [toDelete, setToDelete] = useState<Media>();
+  return (
+    <main class="library stack">
+      <div class="row wrap">
+        <h1 class="grow">Library</h1>
+        <AddMedia />
+      </div>
+      <LibraryFailure />
+      {library.value?.length === 0 ? (
+        <EmptyLibrary />
+      ) : (
+        <ul class="media-grid" aria-label="Media">
+          {library.value?.map((media) => (
+            <MediaCard key={media.id} media={media} onDelete={() => setToDelete(media)} />
+          ))}
+        </ul>
+      )}
+      {toDelete && <DeleteDialog media={toDelete} onClose={() => setToDelete(undefined)} />}
+    </main>
+  );
+}

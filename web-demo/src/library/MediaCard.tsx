@@ -1,0 +1,29 @@
+import { viewerHref } from '../app/route.ts';
+import { http } from '../app/server.ts';
+import type { Media } from '../client/index.ts';
+import { formatBytes, formatDuration } from '../ui/format.ts';
+import { IconButton } from '../ui/Icon.tsx';
+
+function caveatOf(media: Media): string | undefined {
+  if (media.missing) return 'Source missing';
+  if (media.warnings.length > 0) return 'Has warnings';
+  if (media.kind === 'video' && !media.playable) return 'Playback not ready';
+}
+
+export function MediaCard({ media, onDelete }: { media: Media; onDelete: () => void }) {
+  const caveat = caveatOf(media);
+  return (
+    <li class="media-card">
+      <a href={viewerHref(media.id)} title={media.name}>
+        <span class="thumbnail">
+          {!media.missing && <img src={http.urls.thumbnail(media)} alt="" loading="lazy" draggable={false} />}
+          {caveat && <span class="badge caveat">{caveat}</span>}
+          <span class="badge numeric">{media.kind === 'video' ? formatDuration(media.duration) : 'Photo'}</span>
+        </span>
+        <strong class="ellipsis">{media.name}</strong>
+        <span class="muted ellipsis">{`${media.width} × ${media.height} · ${formatBytes(media.bytes)}`}</span>
+      </a>
+      <IconButton icon="trash" label={`Delete ${media.name}`} onClick={onDelete} />
+    </li>
+  );
+}

@@ -1,0 +1,32 @@
+import { formatBytes } from '../ui/format.ts';
+import { ProgressBar } from '../ui/ProgressBar.tsx';
+import { models, type ModelView } from './models.ts';
+
+function ModelLine({ model, state, done, total, failure }: ModelView) {
+  if (state === 'failed') {
+    return (
+      <span class="model-line error-text" role="alert">
+        {model} is unavailable. {failure}
+      </span>
+    );
+  }
+  if (state !== 'downloading' && state !== 'loading') return null;
+  const label = `${state === 'downloading' ? 'Downloading' : 'Loading'} ${model}`;
+  return (
+    <span class="model-line">
+      <span class="ellipsis">{label}</span>
+      <ProgressBar label={label} done={done} total={total} />
+      {total > 0 && <span class="numeric">{`${formatBytes(done)} of ${formatBytes(total)}`}</span>}
+    </span>
+  );
+}
+
+export function ModelProgress() {
+  return (
+    <>
+      {Object.values(models.value).map((status) => (
+        <ModelLine key={status.model} {...status} />
+      ))}
+    </>
+  );
+}

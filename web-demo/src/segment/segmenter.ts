@@ -1,0 +1,93 @@
+import { computed, type ReadonlySignal, signal } from '@preact/signals';
+import { socket } from '../app/server.ts';
+import type { Mask, Prompt, PromptPoint, SuggestTimings } from '../client/index.ts';
+import { messageOf } from '../ui/format.ts';
+
+export interface Selection {
+  frame: number;
+  prompt: Prompt;
+  /** Best first. While `pending`, they may still answer the prompt before. */
+  candidates: Mask[];
+  chosenRank: number;
+  pending: boolean;
+  /** From the click to each stage's first mask. */
+  latencyMs: Partial<Record<Mask['stage'], number>>;
+  serverTimings?: SuggestTimings;
+  failure?: string;
+}
+
+/** The object that the user is cutting out. It belongs to one frame, and is hidden on all others. */
+export class Segmenter {
+  /** What a plain click adds: touch screens have no Alt key. */
+  readonly clickLabel = signal<PromptPoint['label']>(1);
+  private readonly selection = signal<Selection | undefined>(undefined);
+  private request: AbortController | undefined;
+
+  readonly visible = computed(() => {
+    const selection = this.selection.value;
+    return selection?.frame === this.restingFrame.value ? selection : undefined;
+  });
+  readonly chosenMask = computed(() => this.visible.value?.candidates[this.visible.value.chosenRank]);
+
+  constructor(
+    private readonly mediaId: string,
+    private readonly restingFrame: ReadonlySignal<number | null>,
+  ) {}
+
+  get prompt(): Prompt {
+    return this.visible.value?.prompt ?? {};
+  }
+
+  addPoint(point: PromptPoint): void {
+    this.amend({ points: [...(this.prompt.points ?? []), point] });
+  }
+
+  removePoint(point: PromptPoint): void {
+    this.amend({ points: this.prompt.points?.filter((other) => other !== point) });
+  }
+
+  choose(chosenRank: number): void {
+    if (this.visible.value?.candidates[chosenRank]) this.update({ chosenRank });
+  }
+
+  clear(): void {
+    this.request?.abort();
+    this.selection.value = undefined;
+  }
+
+  /** Changes the resting frame's prompt, and asks for its masks. */
+  amend(change: Prompt = {}): void {
+    const frame = this.restingFrame.value;
+    if (frame === null) return;
+    const prompt = { ...this.prompt, ...change };
+    if (!prompt.points?.length && !prompt.box) return this.clear();
+    // The previous masks stay until new ones come, so that refining does not flicker.
+    const { candidates = [], chosenRank = 0 } = this.visible.value ?? {};
+    this.selection.value = { frame, prompt, candidates, chosenRank, pending: true, latencyMs: {} };
+    void this.suggest(frame, prompt);
+  }
+
+  private async suggest(frame: number, prompt: Prompt): Promise<void> {
+    this.request?.abort();
+    const { signal } = (this.request = new AbortController());
+    const startedAtMs = performance.now();
+    const received: Record<Mask['stage'], Mask[]> = { draft: [], final: [] };
+    const latencyMs: Selection['latencyMs'] = {};
+    const onEvent = (mask: Mask) => {
+      latencyMs[mask.stage] ??= performance.now() - startedAtMs;
+      const candidates = (received[mask.stage] = [...received[mask.stage], mask].sort((a, b) => a.rank - b.rank));
+      this.update({ candidates, latencyMs: { ...latencyMs }, ...(candidates.length === 1 && { chosenRank: 0 }) });
+    };
+    try {
+      const fields = { media: this.mediaId, frame, ...prompt, candidates: 3 as const };
+      const serverTimings = await socket.request('suggest', fields, { onEvent, signal });
+      if (!signal.aborted) this.update({ pending: false, candidates: received.final, serverTimings });
+    } catch (error) {
+      if (!signal.aborted) this.update({ pending: false, candidates: [], failure: messageOf(error) });
+    }
+  }
+
+  private update(change: Partial<Selection>): void {
+    if (this.selection.value) this.selection.value = { ...this.selection.value, ...change };
+  }
+}

@@ -1,0 +1,34 @@
+const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  const amount = bytes / 1000 ** power;
+  return `${amount.toFixed(power > 0 && amount < 10 ? 1 : 0)} ${BYTE_UNITS[power]}`;
+}
+
+const padded = (value: number, digits = 2) => String(Math.floor(value)).padStart(digits, '0');
+
+/** `1:05` or `2:01:05`. */
+export function formatDuration(secs: number): string {
+  const [hours, minutes] = [Math.floor(secs / 3600), Math.floor(secs / 60) % 60];
+  return `${hours > 0 ? `${hours}:${padded(minutes)}` : minutes}:${padded(secs % 60)}`;
+}
+
+/** `1:05.040`. */
+export function formatTimecode(secs: number): string {
+  const ms = Math.round(secs * 1000);
+  return `${formatDuration(ms / 1000)}.${padded(ms % 1000, 3)}`;
+}
+
+export function formatMs(ms: number): string {
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** A CSS length. */
+export function percent(part: number, whole: number): string {
+  return `${(100 * part) / whole}%`;
+}
