@@ -1,0 +1,66 @@
+import { expect } from '@playwright/test';
+import { access, copyFile, mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { photoPath } from './support/ffmpeg.ts';
+import { test } from './support/fixtures.ts';
+
+const EMPTY_LIBRARY = 'Drop a video or a photo here';
+
+test('a dropped photo opens, keeps its name as text, and is deleted after confirmation', async ({ app, page }) => {
+  const name = '<b>"chat" & 🐈.png';
+  await expect(page.getByText(EMPTY_LIBRARY)).toBeVisible();
+  const dataTransfer = await page.evaluateHandle(
+    ({ name, base64 }) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([Uint8Array.from(atob(base64), (character) => character.charCodeAt(0))], name));
+      return transfer;
+    },
+    { name, base64: await readFile(photoPath('cat'), 'base64') },
+  );
+  await page.dispatchEvent('body', 'drop', { dataTransfer });
+  await app.expectRestingOn(0);
+  await expect(page.getByRole('heading', { name })).toBeVisible();
+
+  await page.getByRole('link', { name: 'Library' }).click();
+  await expect(page.locator('.thumbnail img')).toHaveJSProperty('naturalWidth', 320);
+  await app.button(`Delete ${name}`).click();
+  await app.button('Keep').click();
+  await app.button(`Delete ${name}`).click();
+  await app.button('Delete').click();
+  await expect(page.getByText(EMPTY_LIBRARY)).toBeVisible();
+});
+
+test("a file that is not media is refused with the server's reason", async ({ app, page, server, scratchDir }) => {
+  const file = join(scratchDir, 'notes.mp4');
+  await writeFile(file, 'not a video');
+  const refusal = await page.request.post(`${server.url}/v1/media?name=notes.mp4`, { data: await readFile(file) });
+  const { message } = (await refusal.json()) as { message: string };
+  await app.chooseFile(file);
+  await expect(page.getByRole('alert')).toHaveText(message);
+  await expect(page.getByText(EMPTY_LIBRARY)).toBeVisible();
+});
+
+test('a file is imported from a server folder, and outlives its deletion', async ({
+  app,
+  page,
+  server,
+  scratchDir,
+}) => {
+  const [folder, config] = [join(scratchDir, 'footage'), join(scratchDir, 'config.toml')];
+  await mkdir(folder);
+  await copyFile(photoPath('astronaut'), join(folder, 'astronaut.png'));
+  await writeFile(config, `import_folders = ${JSON.stringify([folder])}`);
+  await server.start('--config', config);
+  await page.reload();
+
+  await app.button('Import from server').click();
+  await app.button(/footage/).click();
+  await app.button(/astronaut\.png/).click();
+  await app.expectRestingOn(0);
+
+  await page.goBack();
+  await app.button('Delete astronaut.png').click();
+  await app.button('Delete').click();
+  await expect(page.getByText(EMPTY_LIBRARY)).toBeVisible();
+  await access(join(folder, 'astronaut.png'));
+});

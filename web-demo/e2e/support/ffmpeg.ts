@@ -1,0 +1,21 @@
+import { execFile } from 'node:child_process';
+import { resolve } from 'node:path';
+import { promisify } from 'node:util';
+
+export type PhotoName = 'astronaut' | 'cat' | 'coffee' | 'rocket';
+
+export const REPOSITORY_ROOT = resolve(import.meta.dirname, '../../..');
+export const H264 = ['-c:v', 'libx264', '-preset', 'veryfast', '-pix_fmt', 'yuv420p'];
+
+export function photoPath(name: PhotoName): string {
+  return resolve(REPOSITORY_ROOT, 'tests/fixtures/photos', `${name}.png`);
+}
+
+/** Input options that repeat a photo as video. */
+export function loopedPhoto(name: PhotoName, framesPerSecond: string): string[] {
+  return ['-loop', '1', '-framerate', framesPerSecond, '-i', photoPath(name)];
+}
+
+export async function ffmpeg(...args: string[]): Promise<void> {
+  await promisify(execFile)('ffmpeg', ['-nostdin', '-v', 'error', '-y', ...args]);
+}

@@ -1,0 +1,46 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { REPOSITORY_ROOT } from './ffmpeg.ts';
+
+const BINARY = process.env.FRAMEWIRE_BIN ?? resolve(REPOSITORY_ROOT, 'target/release/framewire');
+const SHUTDOWN_LIMIT_MS = 10_000;
+
+/** The real binary, on a free port. Started again, it keeps its port and its data. */
+export class Server {
+  url = '';
+  log = '';
+  private address = '127.0.0.1:0';
+  private child: ChildProcess | undefined;
+
+  constructor(private readonly dataDir: string) {}
+
+  async start(...extraArgs: string[]): Promise<void> {
+    await this.stop();
+    const child = spawn(BINARY, ['serve', '--bind', this.address, '--data-dir', this.dataDir, ...extraArgs]);
+    this.child = child;
+    child.stderr.on('data', (chunk: Buffer) => (this.log += chunk.toString()));
+    this.address = await new Promise((resolve, reject) => {
+      createInterface(child.stdout).on('line', (line) => {
+        const address = /^listening on http:\/\/([^/\s]+)/.exec(line)?.[1];
+        if (address) resolve(address);
+      });
+      child.on('error', (cause) =>
+        reject(new Error(`Cannot run ${BINARY}. Build it, or set FRAMEWIRE_BIN.`, { cause })),
+      );
+      child.on('close', (code) => reject(new Error(`The server exited with ${code}:\n${this.log}`)));
+    });
+    this.url = `http://${this.address}`;
+  }
+
+  async stop(): Promise<void> {
+    const { child } = this;
+    if (child?.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+    const exited = once(child, 'exit');
+    child.kill('SIGTERM');
+    const timer = setTimeout(() => child.kill('SIGKILL'), SHUTDOWN_LIMIT_MS);
+    await exited;
+    clearTimeout(timer);
+  }
+}
