@@ -1,0 +1,111 @@
+//! What is learned from a file once, and stored: its frames, their times, and how to play it.
+
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+
+use super::geometry::Geometry;
+use super::video::Timeline;
+use super::{Source, container, photo, video};
+use crate::error::{Result, fail};
+
+/// Enough of a file's start to tell its type.
+const SNIFFED_BYTES: u64 = 4096;
+pub(super) const CUT_SHORT_WARNING: &str = "The file is cut short. What comes before the cut was kept.";
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub frame_pixels: u64,
+    pub frames: usize,
+}
+
+impl Limits {
+    pub(super) fn check_size(self, width: u32, height: u32) -> Result<()> {
+        if u64::from(width) * u64::from(height) > self.frame_pixels {
+            let megapixels = self.frame_pixels / 1_000_000;
+            fail!(
+                TooLarge,
+                "a {width}x{height} picture is over {megapixels} megapixels; scale it down or raise `max_frame_megapixels`"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// How a browser gets something that it can play and seek.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Playback {
+    Original,
+    RemuxToMp4,
+    RemuxToWebm,
+    Transcode,
+}
+
+/// This is stored with field names, so a change to it needs a store migration.
+#[derive(Serialize, Deserialize)]
+pub struct Index {
+    pub content_type: String,
+    pub playback: Playback,
+    pub warnings: Vec<String>,
+    pub(super) geometry: Geometry,
+    /// `None` for a photo.
+    pub(super) timeline: Option<Timeline>,
+}
+
+impl Index {
+    /// Reads the file. Its content decides its type.
+    pub fn build(source: &Source, limits: Limits) -> Result<Self> {
+        let mut head = Vec::new();
+        source.open()?.take(SNIFFED_BYTES).read_to_end(&mut head)?;
+        if head.is_empty() {
+            fail!(UnsupportedMedia, "the file is empty; check that it was saved or copied completely");
+        }
+        if container::is_heif(&head) {
+            fail!(
+                UnsupportedMedia,
+                "HEIC and AVIF photos cannot be decoded whole here; export the photo as JPEG or PNG"
+            );
+        }
+        match photo::format_of(&head) {
+            Some(format) => photo::index(source, format, limits),
+            None => video::index(source, &head, limits),
+        }
+    }
+
+    pub fn is_video(&self) -> bool {
+        self.timeline.is_some()
+    }
+
+    pub fn width(&self) -> u32 {
+        self.geometry.width
+    }
+
+    pub fn height(&self) -> u32 {
+        self.geometry.height
+    }
+
+    pub fn frame_count(&self) -> u32 {
+        self.timeline.as_ref().map_or(1, |timeline| timeline.ticks.len() as u32)
+    }
+
+    /// When `frame`, which must exist, is first shown.
+    pub fn time_secs(&self, frame: u32) -> f64 {
+        self.timeline.as_ref().map_or(0.0, |timeline| timeline.secs(timeline.ticks[frame as usize]))
+    }
+
+    /// From the start of the first frame to the end of the last.
+    pub fn duration_secs(&self) -> f64 {
+        self.timeline.as_ref().map_or(0.0, |timeline| timeline.secs(timeline.end_tick - timeline.ticks[0]))
+    }
+
+    /// The nearest frame at or before `frame` that decodes without others.
+    pub fn keyframe_at_or_before(&self, frame: u32) -> u32 {
+        let keyframe =
+            self.timeline.as_ref().and_then(|timeline| timeline.keyframes.get(timeline.keyframe_for(frame)?));
+        keyframe.map_or(0, |keyframe| keyframe.first_frame)
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        size_of::<Self>() + self.timeline.as_ref().map_or(0, Timeline::size_bytes)
+    }
+}

@@ -1,0 +1,24 @@
+//! Everything that knows about files, codecs and time bases.
+//!
+//! A frame is its rank in presentation order among the frames that a player shows, and a point is
+//! in display pixels. This module decides both, once: a file is read into an `Index`, and every
+//! `Picture` comes out upright, with square pixels, in sRGB.
+//!
+//! Handled: MP4, MOV, MKV, WebM, AVI and MPEG-TS with any codec that FFmpeg decodes; JPEG, PNG,
+//! WebP, GIF, TIFF and BMP. Not handled: HEIF and AVIF photos, the later frames of animated
+//! pictures, and rotations that are not a multiple of 90 degrees.
+
+mod container;
+mod geometry;
+mod index;
+mod photo;
+mod picture;
+mod reader;
+pub mod rendition;
+mod source;
+mod video;
+
+pub use index::{Index, Limits, Playback};
+pub use picture::{Picture, PictureFormat};
+pub use reader::FrameReader;
+pub use source::{FileStamp, Source};

@@ -1,0 +1,86 @@
+//! A video decoder whose pictures carry the number of the packet that made them.
+
+use ffmpeg_next::codec::{Context, Id};
+use ffmpeg_next::frame::Video;
+use ffmpeg_next::{Dictionary, Discard, Error as AvError, Packet, Stream, decoder};
+
+use crate::error::{Code, Result};
+
+/// Each thread holds frames of its own, and more of them lengthen every seek.
+const MAX_THREADS: usize = 4;
+
+pub struct Decoder {
+    decoder: decoder::Opened,
+    /// Only in H.264 is a frame marked as unreferenced certain to be so.
+    can_skip: bool,
+    has_ended: bool,
+}
+
+impl Decoder {
+    pub fn open(stream: &Stream, is_threaded: bool) -> Result<Self> {
+        let id = stream.parameters().id();
+        let unsupported = |_| {
+            Code::UnsupportedMedia
+                .because(format!("this FFmpeg cannot decode the video's codec ({}); convert it to H.264", id.name()))
+        };
+        let threads = if is_threaded { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+        let mut options = Dictionary::new();
+        options.set("threads", &threads.min(MAX_THREADS).to_string());
+        let decoder =
+            Context::from_parameters(stream.parameters())?.decoder().open_as_with(id, options).map_err(unsupported)?;
+        Ok(Self { decoder, can_skip: id == Id::H264, has_ended: false })
+    }
+
+    /// Shows the decoder a stream's first packet, whose headers some encoders never repeat.
+    pub fn prime(&mut self, first_packet: &Packet) {
+        self.decoder.skip_frame(Discard::All);
+        // Damage here shows when a frame is asked for.
+        let _ = self.decoder.send_packet(first_packet);
+        self.decoder.flush();
+    }
+
+    /// The next picture and its packet's number. `feed` gives packets, each with its number and
+    /// whether its own picture is wanted. Packets that do not decode give no picture.
+    pub fn next_picture(
+        &mut self,
+        mut feed: impl FnMut() -> Result<Option<(Packet, u32, bool)>>,
+    ) -> Result<Option<(u32, Video)>> {
+        let mut errors_at_end = 0;
+        loop {
+            let mut picture = Video::empty();
+            match self.decoder.receive_frame(&mut picture) {
+                Ok(()) => match picture.pts().and_then(|number| u32::try_from(number).ok()) {
+                    Some(number) => return Ok(Some((number, picture))),
+                    None => continue,
+                },
+                Err(AvError::Eof) => return Ok(None),
+                Err(error @ AvError::Other { errno: libc::ENOMEM }) => return Err(error.into()),
+                // Each thread may still hold one damaged packet.
+                Err(_) if self.has_ended && errors_at_end <= MAX_THREADS => errors_at_end += 1,
+                Err(_) if self.has_ended => return Ok(None),
+                Err(AvError::Other { errno: libc::EAGAIN }) => self.send(feed()?),
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn send(&mut self, packet: Option<(Packet, u32, bool)>) {
+        // A packet that is refused is damaged, and the pictures around it still count.
+        let _ = match packet {
+            Some((mut packet, number, is_wanted)) => {
+                packet.set_pts(Some(number.into()));
+                packet.set_dts(None);
+                self.decoder.skip_frame(if self.can_skip && !is_wanted {
+                    Discard::NonReference
+                } else {
+                    Discard::Default
+                });
+                self.decoder.send_packet(&packet)
+            }
+            None => {
+                self.has_ended = true;
+                self.decoder.send_eof()
+            }
+        };
+    }
+}

@@ -1,0 +1,144 @@
+//! Packets from a file that FFmpeg reads only through our handle.
+
+use std::sync::Once;
+
+use ffmpeg_next::codec::Id;
+use ffmpeg_next::format::context::{Input, StreamIo};
+use ffmpeg_next::format::stream::Disposition;
+use ffmpeg_next::media::Type;
+use ffmpeg_next::{Dictionary, Error as AvError, Packet, Rational, Stream, ffi};
+
+use super::timeline::Keyframe;
+use crate::error::{Code, Result};
+use crate::media::Source;
+use crate::media::container::{Container, DEMUXERS};
+
+pub struct Demuxer {
+    input: Input,
+    pub container: Container,
+    /// Whether reading stopped at data that makes no sense, before the end of the file.
+    pub met_damage: bool,
+}
+
+impl Demuxer {
+    pub fn open(source: &Source) -> Result<Self> {
+        static QUIET: Once = Once::new();
+        QUIET.call_once(|| ffmpeg_next::log::set_level(ffmpeg_next::log::Level::Quiet));
+        let mut options = Dictionary::new();
+        options.set("format_whitelist", DEMUXERS);
+        options.set("protocol_whitelist", "none");
+        let stream = StreamIo::from_read_seek(source.open()?)?;
+        let input = ffmpeg_next::format::input_from_stream(stream, None, Some(options)).map_err(|_| {
+            Code::UnsupportedMedia.because(
+                "the file is not a video or photo that can be opened; use MP4, MOV, MKV, WebM, AVI, MPEG-TS, JPEG, PNG, WebP, GIF, TIFF or BMP",
+            )
+        })?;
+        Ok(Self { container: Container::of_demuxer(input.format().name()), input, met_damage: false })
+    }
+
+    pub fn stream(&self, index: usize) -> Result<Stream<'_>> {
+        Ok(self.input.stream(index).ok_or(AvError::StreamNotFound)?)
+    }
+
+    /// The video streams, without cover art that is marked as such.
+    pub fn video_streams(&self) -> impl Iterator<Item = Stream<'_>> {
+        let is_video = |stream: &Stream| {
+            stream.parameters().medium() == Type::Video && !stream.disposition().contains(Disposition::ATTACHED_PIC)
+        };
+        self.input.streams().filter(is_video)
+    }
+
+    /// The first video stream that is not a still, or failing that the first.
+    pub fn main_video(&self) -> Option<Stream<'_>> {
+        self.video_streams()
+            .min_by_key(|stream| (stream.frames() == 1, matches!(stream.parameters().id(), Id::MJPEG | Id::PNG)))
+    }
+
+    pub fn main_audio(&self) -> Option<Stream<'_>> {
+        self.input.streams().best(Type::Audio)
+    }
+
+    /// Spares the demuxer from reading every other stream.
+    pub fn select(&mut self, kept: &[usize]) {
+        for mut stream in self.input.streams_mut().filter(|stream| !kept.contains(&stream.index())) {
+            // SAFETY: the stream belongs to this context, and `discard` is the caller's to set.
+            unsafe { (*stream.as_mut_ptr()).discard = ffi::AVDiscard::AVDISCARD_ALL };
+        }
+    }
+
+    /// The next packet of `stream`. A failed read is an error, and never looks like the end.
+    pub fn next_packet(&mut self, stream: usize) -> Result<Option<Packet>> {
+        loop {
+            let mut packet = Packet::empty();
+            match packet.read(&mut self.input) {
+                Ok(()) if packet.stream() == stream && packet.size() > 0 => return Ok(Some(packet)),
+                Ok(()) | Err(AvError::Other { errno: libc::EAGAIN }) => {}
+                Err(AvError::Eof) => return Ok(None),
+                // SAFETY: an open context has its I/O context.
+                Err(error) if unsafe { (*(*self.input.as_ptr()).pb).error } < 0 => return Err(error.into()),
+                Err(_) => {
+                    self.met_damage = true;
+                    return Ok(None);
+                }
+            }
+        }
+    }
+
+    /// Moves to somewhere near `keyframe`, usually just before it. Returns whether it moved.
+    pub fn seek(&mut self, stream: usize, keyframe: &Keyframe) -> bool {
+        let (target, flags) = match self.container {
+            Container::MpegTs => (keyframe.position, ffi::AVSEEK_FLAG_BYTE),
+            _ => (keyframe.timestamp, ffi::AVSEEK_FLAG_BACKWARD),
+        };
+        // SAFETY: the context is open, and FFmpeg checks the stream index.
+        unsafe { ffi::av_seek_frame(self.input.as_mut_ptr(), stream as i32, target, flags) >= 0 }
+    }
+
+    /// A pixel's width over its height: the container's word for it, or else the codec's.
+    pub fn pixel_aspect(&self, stream: usize, frame: Option<&ffmpeg_next::Frame>) -> Result<Rational> {
+        let stream = self.stream(stream)?;
+        // SAFETY: FFmpeg only reads the three, and accepts a null frame.
+        let aspect = Rational::from(unsafe {
+            let frame = frame.map_or(std::ptr::null(), |frame| frame.as_ptr());
+            ffi::av_guess_sample_aspect_ratio(
+                self.input.as_ptr().cast_mut(),
+                stream.as_ptr().cast_mut(),
+                frame.cast_mut(),
+            )
+        });
+        Ok(if aspect.numerator() > 0 && aspect.denominator() > 0 { aspect } else { Rational(1, 1) })
+    }
+
+    /// The clock of one stream of this file.
+    pub fn clock(&self, stream: usize) -> Result<Clock> {
+        const JUMP_SECS: f64 = 10.0;
+        let jump_ticks = (JUMP_SECS / f64::from(self.stream(stream)?.time_base())) as i64;
+        Ok(Clock { jump_ticks: (self.container == Container::MpegTs).then_some(jump_ticks), offset: 0, last: None })
+    }
+}
+
+/// Closes the jumps in an MPEG-TS stream's timestamps where recordings were joined.
+pub struct Clock {
+    jump_ticks: Option<i64>,
+    offset: i64,
+    /// The last packet's decode time and duration.
+    last: Option<(i64, i64)>,
+}
+
+impl Clock {
+    /// What to add to this packet's timestamps. Call it on every packet, in order.
+    pub fn offset(&mut self, packet: &Packet) -> i64 {
+        if let (Some(jump_ticks), Some(dts)) = (self.jump_ticks, packet.dts()) {
+            let mut step = packet.duration();
+            if let Some((last_dts, last_step)) = self.last {
+                step = dts - last_dts;
+                if !(0..=jump_ticks).contains(&step) {
+                    self.offset += last_step - step;
+                    step = last_step;
+                }
+            }
+            self.last = Some((dts, step));
+        }
+        self.offset
+    }
+}

@@ -1,0 +1,22 @@
+//! Video through FFmpeg.
+//!
+//! Timestamps repeat, go missing and jump, so nothing here finds a frame by them. Packets are
+//! numbered in file order, the decoder carries each packet's number to its picture, and the
+//! `Timeline` maps that number to a frame.
+
+mod colour;
+mod decoder;
+mod demuxer;
+mod indexer;
+mod playback;
+mod reader;
+mod scaler;
+mod scan;
+mod timeline;
+mod tone_map;
+
+pub use demuxer::{Clock, Demuxer};
+pub use indexer::index;
+pub use reader::VideoReader;
+pub use scaler::{Colours, Planes, Scaler};
+pub use timeline::Timeline;

@@ -1,0 +1,171 @@
+//! Decodes frames by number, seeking only when that is the shorter way.
+
+use ffmpeg_next::Packet;
+use ffmpeg_next::frame::Video;
+
+use super::colour::RgbConverter;
+use super::decoder::Decoder;
+use super::demuxer::Demuxer;
+use super::timeline::Timeline;
+use crate::error::{Result, fail};
+use crate::media::geometry::Geometry;
+use crate::media::{Index, Picture, Source};
+
+/// Decoding this many frames more is cheaper than restarting the decoder at a keyframe.
+const SEEK_COST_FRAMES: u32 = 4;
+
+pub struct VideoReader {
+    packets: Packets,
+    first_packet: Option<Packet>,
+    run: Option<Run>,
+    converter: RgbConverter,
+}
+
+/// Decoding since the last seek.
+struct Run {
+    decoder: Decoder,
+    /// Earlier frames that come out lack their references.
+    first_frame: u32,
+    current: Option<(u32, Video)>,
+    /// Decoded already, because the frame before it was damaged.
+    upcoming: Option<(u32, Video)>,
+}
+
+impl VideoReader {
+    pub fn open(source: &Source, index: &Index) -> Result<Self> {
+        let mut packets = Packets::open(source, Timeline::of(index))?;
+        packets.held = packets.demuxer.next_packet(packets.stream)?;
+        Ok(Self { first_packet: packets.held.clone(), packets, run: None, converter: RgbConverter::default() })
+    }
+
+    pub fn is_near(&self, index: &Index, frame: u32) -> bool {
+        let current = self.run.as_ref().and_then(|run| run.current.as_ref());
+        current.is_some_and(|(current, _)| {
+            *current <= frame && index.keyframe_at_or_before(frame) <= current + SEEK_COST_FRAMES
+        })
+    }
+
+    pub fn read(&mut self, source: &Source, index: &Index, frame: u32) -> Result<Picture> {
+        let timeline = Timeline::of(index);
+        let mut keyframe = timeline.keyframe_for(frame);
+        let mut run = match self.is_near(index, frame).then(|| self.run.take()).flatten() {
+            Some(run) => run,
+            None => self.start_at(source, timeline, keyframe)?,
+        };
+        run.advance_to(frame, &mut self.packets, timeline)?;
+        // With gradual refresh, pictures only appear some way after a "keyframe".
+        while run.current.is_none()
+            && let Some(tried) = keyframe
+        {
+            keyframe = tried.checked_sub(1);
+            run = self.start_at(source, timeline, keyframe)?;
+            run.advance_to(frame, &mut self.packets, timeline)?;
+        }
+        // Where a frame does not decode, a player goes on showing the one before it.
+        let run = self.run.insert(run);
+        let Some((_, picture)) = run.current.as_ref().or(run.upcoming.as_ref()) else {
+            fail!(UnsupportedMedia, "frame {frame} cannot be decoded; the file is damaged there")
+        };
+        let aspect = self.packets.demuxer.pixel_aspect(timeline.stream, Some(picture))?;
+        let shape = Geometry::new((picture.width(), picture.height()), aspect.into(), index.geometry.orientation());
+        Ok(Picture { pixels: self.converter.convert(picture)?, shape, canvas: index.geometry })
+    }
+
+    /// A new decoder at a keyframe, or at the start of the file. Being new, it remembers nothing
+    /// of later parts of the stream, so the same frame always comes out the same.
+    fn start_at(&mut self, source: &Source, timeline: &Timeline, keyframe: Option<usize>) -> Result<Run> {
+        self.run = None;
+        self.packets.go_to(source, timeline, keyframe)?;
+        let mut decoder = Decoder::open(&self.packets.demuxer.stream(timeline.stream)?, true)?;
+        if let Some(first_packet) = self.first_packet.as_ref().filter(|_| self.packets.next_number > 0) {
+            decoder.prime(first_packet);
+        }
+        let first_frame = keyframe.map_or(0, |keyframe| timeline.keyframes[keyframe].first_frame);
+        Ok(Run { decoder, first_frame, current: None, upcoming: None })
+    }
+}
+
+impl Run {
+    /// Leaves in `current` the last decodable frame at or before `target`.
+    fn advance_to(&mut self, target: u32, packets: &mut Packets, timeline: &Timeline) -> Result<()> {
+        let mut feed = || {
+            let is_wanted = |number| timeline.frame_of_packet(number).is_some_and(|frame| frame >= target);
+            let packet = packets.next()?.filter(|(_, number)| (*number as usize) < timeline.packet_frames.len());
+            Ok(packet.map(|(packet, number)| (packet, number, is_wanted(number))))
+        };
+        while self.current.as_ref().is_none_or(|(frame, _)| *frame < target) {
+            match &self.upcoming {
+                Some((frame, _)) if *frame > target => break,
+                Some(_) => self.current = self.upcoming.take(),
+                None => {
+                    let Some((number, picture)) = self.decoder.next_picture(&mut feed)? else { break };
+                    let frame = timeline.frame_of_packet(number).filter(|frame| *frame >= self.first_frame);
+                    self.upcoming = frame.map(|frame| (frame, picture));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A stream's packets with their numbers, which stay right across seeks.
+struct Packets {
+    demuxer: Demuxer,
+    stream: usize,
+    next_number: u32,
+    /// The next packet, if it has been read already.
+    held: Option<Packet>,
+}
+
+impl Packets {
+    fn open(source: &Source, timeline: &Timeline) -> Result<Self> {
+        let mut demuxer = Demuxer::open(source)?;
+        demuxer.select(&[timeline.stream]);
+        Ok(Self { demuxer, stream: timeline.stream, next_number: 0, held: None })
+    }
+
+    fn next(&mut self) -> Result<Option<(Packet, u32)>> {
+        let packet = if self.held.is_some() { self.held.take() } else { self.demuxer.next_packet(self.stream)? };
+        self.next_number += 1;
+        Ok(packet.map(|packet| (packet, self.next_number - 1)))
+    }
+
+    fn go_to(&mut self, source: &Source, timeline: &Timeline, keyframe: Option<usize>) -> Result<()> {
+        let wanted = keyframe.map_or(0, |keyframe| timeline.keyframes[keyframe].packet);
+        // Demuxers may land late, so each try aims further back. Counting from the start never fails.
+        let mut aims = [0, 1, 4, 32].into_iter().filter_map(|back| keyframe?.checked_sub(back));
+        let mut is_placed = self.next_number == wanted;
+        while !is_placed && let Some(aim) = aims.next() {
+            is_placed = self.demuxer.seek(self.stream, &timeline.keyframes[aim])
+                && self.find_place(timeline)?
+                && self.next_number <= wanted;
+        }
+        if !is_placed {
+            *self = Self::open(source, timeline)?;
+        }
+        while self.next_number < wanted && self.next()?.is_some() {}
+        Ok(())
+    }
+
+    /// Reads on to a packet that the timeline knows, and holds it.
+    fn find_place(&mut self, timeline: &Timeline) -> Result<bool> {
+        while let Some(packet) = self.demuxer.next_packet(self.stream)? {
+            let timestamp = packet.pts().or(packet.dts()).unwrap_or(0);
+            let same_bytes = timeline.keyframes.iter().filter(|keyframe| {
+                keyframe.position >= 0
+                    && keyframe.position == packet.position() as i64
+                    && keyframe.bytes as usize == packet.size()
+            });
+            // An edit list can play the same bytes twice.
+            if let Some(keyframe) = packet
+                .is_key()
+                .then(|| same_bytes.min_by_key(|keyframe| keyframe.timestamp.abs_diff(timestamp)))
+                .flatten()
+            {
+                (self.next_number, self.held) = (keyframe.packet, Some(packet));
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

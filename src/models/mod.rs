@@ -1,0 +1,17 @@
+//! Networks on candle, written over the layers in `nn`.
+
+mod mlp;
+mod pixels;
+pub mod sam2;
+
+use std::path::Path;
+
+use candle_core::{Error, Result};
+use serde::de::DeserializeOwned;
+
+/// Reads one of a checkpoint's JSON files.
+fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
+    let describe = |error: &dyn std::fmt::Display| Error::msg(format!("{name}: {error}"));
+    let bytes = std::fs::read(folder.join(name)).map_err(|error| describe(&error))?;
+    serde_json::from_slice(&bytes).map_err(|error| describe(&error))
+}

@@ -1,0 +1,182 @@
+//! Scaled dot-product attention, a block of keys at a time, so that scores never leave the cache.
+
+use candle_core::{Result, Tensor, bail};
+
+use super::buffer::{Output, Scratch, Table, View};
+use super::matrix::{Matrix, RowScale};
+use super::softmax::{self, Mass};
+use super::{Precision, pool};
+
+const BLOCK_KEYS: usize = 512;
+const TILE_QUERIES: usize = 96;
+/// Small windows are taken several to a tile, so that a tile outweighs its scheduling.
+const TILE_WINDOW_KEYS: usize = 256;
+
+/// Queries that attend to some keys only.
+pub struct Window {
+    pub queries: Vec<u32>,
+    pub keys: Vec<u32>,
+    /// Further keys that are all zero, with values of zero: padding beyond a picture's edge.
+    pub zero_keys: usize,
+}
+
+/// Queries, keys and values are `[tokens, heads * head_width]`, and may be column ranges of one tensor.
+#[derive(Clone, Copy)]
+pub struct Attention {
+    pub heads: usize,
+    pub precision: Precision,
+}
+
+struct KeyBlock {
+    keys: Matrix,
+    values: Matrix,
+}
+
+impl KeyBlock {
+    fn new(keys: Table, values: Table, precision: Precision) -> Self {
+        Self { keys: Matrix::from_outputs(keys, precision), values: Matrix::from_inputs(values, precision) }
+    }
+}
+
+impl Attention {
+    /// Every query attends to every key.
+    pub fn global(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
+        if self.precision == Precision::Plain {
+            return self.plain(queries, keys, values);
+        }
+        self.fused([queries, keys, values], |[queries, keys, values], output| {
+            let block_count = keys.rows.div_ceil(BLOCK_KEYS);
+            let blocks = pool::map_tiles(self.heads * block_count, |index| {
+                let (head, first) = (index / block_count, index % block_count * BLOCK_KEYS);
+                let block = |table| self.head(table, head).row_range(first, BLOCK_KEYS.min(keys.rows - first));
+                KeyBlock::new(block(keys), block(values), self.precision)
+            })?;
+            let tile_count = queries.rows.div_ceil(TILE_QUERIES);
+            pool::for_each_tile(self.heads * tile_count, |index| {
+                let (head, first) = (index / tile_count, index % tile_count * TILE_QUERIES);
+                let rows = first..queries.rows.min(first + TILE_QUERIES);
+                let tile = self.head(queries, head).gather(rows.clone());
+                let blocks = &blocks[head * block_count..][..block_count];
+                let attended = attend(Table::new(&tile, queries.width / self.heads), blocks, 0);
+                // SAFETY: each tile has its own rows of its own head.
+                unsafe { self.write(output, &attended, rows, head) };
+            })
+        })
+    }
+
+    /// Each query attends within its window. Every query must be in exactly one.
+    pub fn windowed(&self, queries: &Tensor, keys: &Tensor, values: &Tensor, windows: &[Window]) -> Result<Tensor> {
+        let places = query_places(windows, queries.dim(0)?)?;
+        if self.precision == Precision::Plain {
+            let select = |tensor: &Tensor, rows: &[u32]| {
+                tensor.contiguous()?.index_select(&Tensor::new(rows, tensor.device())?, 0)
+            };
+            let parts = windows.iter().map(|window| {
+                let padded = |tensor| select(tensor, &window.keys)?.pad_with_zeros(0, 0, window.zero_keys);
+                self.plain(&select(queries, &window.queries)?, &padded(keys)?, &padded(values)?)
+            });
+            return select(&Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?, &places);
+        }
+        self.fused([queries, keys, values], |[queries, keys, values], output| {
+            let per_tile = TILE_WINDOW_KEYS.div_ceil(windows.first().map_or(1, |window| window.keys.len()));
+            pool::for_each_tile(windows.len().div_ceil(per_tile), |index| {
+                for window in windows[index * per_tile..].iter().take(per_tile) {
+                    let gathered = [
+                        queries.gather(indices(&window.queries)),
+                        keys.gather(indices(&window.keys)),
+                        values.gather(indices(&window.keys)),
+                    ];
+                    for head in 0..self.heads {
+                        let part = |index: usize, width| self.head(Table::new(&gathered[index], width), head);
+                        let block = KeyBlock::new(part(1, keys.width), part(2, values.width), self.precision);
+                        let attended = attend(part(0, queries.width), &[block], window.zero_keys);
+                        // SAFETY: `query_places` showed that no two windows share a query.
+                        unsafe { self.write(output, &attended, indices(&window.queries), head) };
+                    }
+                }
+            })
+        })
+    }
+
+    /// `fill` must write every head of every query.
+    fn fused(&self, inputs: [&Tensor; 3], fill: impl FnOnce([Table; 3], &Output) -> Result<()>) -> Result<Tensor> {
+        let views = [View::of(inputs[0])?, View::of(inputs[1])?, View::of(inputs[2])?];
+        let [queries, keys, values] = [views[0].table()?, views[1].table()?, views[2].table()?];
+        if queries.width != keys.width
+            || keys.rows != values.rows
+            || keys.width % self.heads != 0
+            || values.width % self.heads != 0
+        {
+            bail!("attention inputs do not fit each other");
+        }
+        let output = Output::new(queries.rows, values.width);
+        fill([queries, keys, values], &output)?;
+        // SAFETY: both callers' tiles cover all rows and heads, and all have run.
+        unsafe { output.finish() }
+    }
+
+    fn head<'a>(&self, table: Table<'a>, head: usize) -> Table<'a> {
+        let width = table.width / self.heads;
+        table.columns(head * width, width)
+    }
+
+    /// # Safety
+    /// No other thread may write this head of these rows.
+    unsafe fn write(&self, output: &Output, attended: &[f32], rows: impl ExactSizeIterator<Item = usize>, head: usize) {
+        let width = attended.len() / rows.len();
+        for (row, values) in rows.zip(attended.chunks_exact(width)) {
+            // SAFETY: passed on to the caller.
+            unsafe { output.write((row * self.heads + head) * width, values) };
+        }
+    }
+
+    fn plain(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
+        let by_head = |tensor: &Tensor| tensor.reshape((tensor.dim(0)?, self.heads, ()))?.transpose(0, 1)?.contiguous();
+        let scale = ((queries.dim(1)? / self.heads) as f64).sqrt().recip();
+        let scores = (by_head(queries)?.matmul(&by_head(keys)?.t()?)? * scale)?;
+        softmax::plain(&scores, 2)?.matmul(&by_head(values)?)?.transpose(0, 1)?.flatten_from(1)
+    }
+}
+
+fn indices(rows: &[u32]) -> impl ExactSizeIterator<Item = usize> {
+    rows.iter().map(|row| *row as usize)
+}
+
+/// Where each query comes when the windows are laid end to end.
+fn query_places(windows: &[Window], query_count: usize) -> Result<Vec<u32>> {
+    let mut places = vec![u32::MAX; query_count];
+    for (place, query) in (0..).zip(windows.iter().flat_map(|window| indices(&window.queries))) {
+        match places.get_mut(query) {
+            Some(slot) if *slot == u32::MAX => *slot = place,
+            _ => bail!("query {query} is out of range or in two windows"),
+        }
+    }
+    if places.contains(&u32::MAX) {
+        bail!("a query is in no window");
+    }
+    Ok(places)
+}
+
+/// One head's attention for a tile of queries.
+fn attend(queries: Table, blocks: &[KeyBlock], zero_keys: usize) -> Scratch<f32> {
+    let scale = (queries.width as f32).sqrt().recip();
+    let padding = if zero_keys == 0 { Mass::NONE } else { Mass { peak: 0.0, sum: zero_keys as f32 } };
+    let (mut masses, mut block_masses) = (vec![padding; queries.rows], vec![Mass::NONE; queries.rows]);
+    let mut sums = Scratch::new(queries.rows * blocks[0].values.outputs());
+    sums.fill(0.0);
+    for block in blocks {
+        let mut weights = block.keys.multiply(queries, None);
+        softmax::exponentiate(&mut weights, scale, &mut block_masses);
+        let block_sums = match &block.values {
+            Matrix::Float(_) => block.values.multiply(Table::new(&weights, block.keys.outputs()), None),
+            Matrix::Integer(values) => {
+                let (mut levels, mut scales) = (Scratch::new(weights.len()), vec![RowScale::default(); queries.rows]);
+                softmax::quantize_weights(&weights, &block_masses, values.top_level, &mut levels, &mut scales);
+                values.multiply(&levels, &scales, None)
+            }
+        };
+        softmax::accumulate(&mut sums, &mut masses, &block_sums, &block_masses);
+    }
+    softmax::divide_by_mass(&mut sums, &masses);
+    sums
+}

@@ -1,0 +1,197 @@
+//! The right-hand side of a product, packed once and multiplied by many tiles on one thread each.
+
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
+
+use super::Precision;
+use super::buffer::{Scratch, Table};
+use super::simd::{ROUNDING_BIAS, add_rows, larger, range_with_zero, simd_fn};
+
+thread_local! {
+    static FLOATS: GemmExecutor = GemmExecutor::new();
+    static INTEGERS: GemmExecutor<u8, i8, i32> = GemmExecutor::new();
+}
+
+pub(super) fn integers_may_saturate() -> bool {
+    INTEGERS.with(GemmExecutor::may_saturate)
+}
+
+pub(super) fn multiply_floats(left: rten_tensor::Matrix, right: GemmInputB<f32>, product: &mut [f32]) {
+    FLOATS
+        .with(|gemm| gemm.gemm(product, GemmInputA::Unpacked(left), right, GemmOptions::default()))
+        .expect("layers check their shapes");
+}
+
+pub(super) enum Matrix {
+    Float(PackedBMatrix<f32>),
+    Integer(IntegerMatrix),
+}
+
+pub(super) struct IntegerMatrix {
+    levels: PackedBMatrix<i8>,
+    column_steps: Vec<f32>,
+    /// The sum of each column's levels, which a row's zero level is multiplied by.
+    column_sums: Vec<f32>,
+    pub top_level: f32,
+}
+
+/// How a row's levels map back to values: `step * (level - zero)`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct RowScale {
+    pub step: f32,
+    pub zero: f32,
+}
+
+impl Matrix {
+    /// Packs a matrix given as one row per *output*, as checkpoints and attention keys are.
+    pub fn from_outputs(outputs: Table, precision: Precision) -> Self {
+        let Some(top_level) = precision.top_level() else {
+            return Self::Float(FLOATS.with(|gemm| gemm.prepack_b(outputs.matrix().transposed())));
+        };
+        let mut levels = vec![0; outputs.rows * outputs.width];
+        let (mut column_steps, mut column_sums) = (vec![0.0; outputs.rows], vec![0.0; outputs.rows]);
+        quantize_outputs(outputs, &mut levels, &mut column_steps, &mut column_sums);
+        let levels = rten_tensor::Matrix::from_data([outputs.rows, outputs.width], &levels[..]);
+        let levels = INTEGERS.with(|gemm| gemm.prepack_b(levels.transposed()));
+        Self::Integer(IntegerMatrix { levels, column_steps, column_sums, top_level })
+    }
+
+    /// Packs a matrix given as one row per *input*, as attention values are.
+    pub fn from_inputs(inputs: Table, precision: Precision) -> Self {
+        let Some(top_level) = precision.top_level() else {
+            return Self::Float(FLOATS.with(|gemm| gemm.prepack_b(inputs.matrix())));
+        };
+        let mut levels = vec![0; inputs.rows * inputs.width];
+        let (mut column_steps, mut column_sums) = (vec![0.0; inputs.width], vec![0.0; inputs.width]);
+        quantize_inputs(inputs, &mut levels, &mut column_steps, &mut column_sums);
+        let levels = rten_tensor::Matrix::from_data([inputs.rows, inputs.width], &levels[..]);
+        let levels = INTEGERS.with(|gemm| gemm.prepack_b(levels));
+        Self::Integer(IntegerMatrix { levels, column_steps, column_sums, top_level })
+    }
+
+    pub fn outputs(&self) -> usize {
+        match self {
+            Self::Float(packed) => GemmInputB::Packed(packed).cols(),
+            Self::Integer(matrix) => matrix.column_steps.len(),
+        }
+    }
+
+    /// `left` times this matrix, plus `bias` in every row.
+    pub fn multiply(&self, left: Table, bias: Option<&[f32]>) -> Scratch<f32> {
+        match self {
+            Self::Float(packed) => {
+                let mut product = Scratch::new(left.rows * self.outputs());
+                multiply_floats(left.matrix(), GemmInputB::Packed(packed), &mut product);
+                if let Some(bias) = bias {
+                    add_rows(&mut product, Table::repeating(bias, left.rows));
+                }
+                product
+            }
+            Self::Integer(matrix) => {
+                let mut levels = Scratch::new(left.rows * left.width);
+                let mut scales = vec![RowScale::default(); left.rows];
+                quantize_rows(left, matrix.top_level, &mut levels, &mut scales);
+                matrix.multiply(&levels, &scales, bias)
+            }
+        }
+    }
+}
+
+impl IntegerMatrix {
+    /// As `Matrix::multiply`, for rows that are already quantized.
+    pub fn multiply(&self, levels: &[u8], scales: &[RowScale], bias: Option<&[f32]>) -> Scratch<f32> {
+        let mut product = Scratch::<f32>::new(scales.len() * self.column_steps.len());
+        let left = rten_tensor::Matrix::from_data([scales.len(), levels.len() / scales.len()], levels);
+        let (left, right) = (GemmInputA::Unpacked(left), GemmInputB::Packed(&self.levels));
+        INTEGERS
+            .with(|gemm| gemm.gemm(bytemuck::cast_slice_mut(&mut product), left, right, GemmOptions::default()))
+            .expect("layers check their shapes");
+        dequantize(&mut product, scales, self, bias);
+        product
+    }
+}
+
+/// The step that maps `magnitude` to level 127.
+#[inline(always)]
+fn signed_step(magnitude: f32) -> f32 {
+    larger(magnitude, 1e-30) / 127.0
+}
+
+#[inline(always)]
+fn signed_level(steps: f32) -> i8 {
+    (steps + ROUNDING_BIAS).to_bits() as i8
+}
+
+simd_fn! {
+    fn quantize_outputs<'a>(isa, outputs: Table<'a>, levels: &'a mut [i8], steps: &'a mut [f32], sums: &'a mut [f32]) {
+        for (index, levels) in levels.chunks_exact_mut(outputs.width).enumerate() {
+            let (low, high) = range_with_zero(isa, outputs.row(index));
+            steps[index] = signed_step(larger(-low, high));
+            let per_step = steps[index].recip();
+            let mut sum = 0;
+            for (level, value) in levels.iter_mut().zip(outputs.row(index)) {
+                *level = signed_level(value * per_step);
+                sum += i32::from(*level);
+            }
+            sums[index] = sum as f32;
+        }
+    }
+}
+
+simd_fn! {
+    fn quantize_inputs<'a>(_, inputs: Table<'a>, levels: &'a mut [i8], steps: &'a mut [f32], sums: &'a mut [f32]) {
+        for index in 0..inputs.rows {
+            for (step, value) in steps.iter_mut().zip(inputs.row(index)) {
+                *step = larger(*step, signed_step(value.abs()));
+            }
+        }
+        for (index, levels) in levels.chunks_exact_mut(inputs.width).enumerate() {
+            for (((level, value), step), sum) in levels.iter_mut().zip(inputs.row(index)).zip(&*steps).zip(&mut *sums) {
+                *level = signed_level(value / step);
+                *sum += f32::from(*level);
+            }
+        }
+    }
+}
+
+simd_fn! {
+    fn quantize_rows<'a>(isa, rows: Table<'a>, top_level: f32, levels: &'a mut [u8], scales: &'a mut [RowScale]) {
+        // Two loops, so that one row's divisions overlap the next row's scan.
+        for (index, scale) in scales.iter_mut().enumerate() {
+            let (low, high) = range_with_zero(isa, rows.row(index));
+            // Zero is exactly a level, which costs up to one level of range.
+            let step = larger(high - low, 1e-30) / (top_level - 1.0);
+            *scale = RowScale { step, zero: (ROUNDING_BIAS - low / step) - ROUNDING_BIAS };
+        }
+        for (index, (levels, scale)) in levels.chunks_exact_mut(rows.width).zip(&*scales).enumerate() {
+            let (per_step, offset) = (scale.step.recip(), scale.zero + ROUNDING_BIAS);
+            for (level, value) in levels.iter_mut().zip(rows.row(index)) {
+                *level = (value * per_step + offset).to_bits() as u8;
+            }
+        }
+    }
+}
+
+simd_fn! {
+    /// `product` holds `i32` sums on entry, and values on return.
+    fn dequantize<'a>(_, product: &'a mut [f32], scales: &'a [RowScale], matrix: &'a IntegerMatrix, bias: Option<&'a [f32]>) {
+        let width = matrix.column_steps.len();
+        let (steps, sums) = (&matrix.column_steps[..width], &matrix.column_sums[..width]);
+        for (row, scale) in product.chunks_exact_mut(width).zip(scales) {
+            let value = |sum: f32, column: usize| {
+                (sum.to_bits() as i32 as f32 - scale.zero * sums[column]) * (scale.step * steps[column])
+            };
+            match bias {
+                Some(bias) => {
+                    for (column, (cell, bias)) in row.iter_mut().zip(&bias[..width]).enumerate() {
+                        *cell = value(*cell, column) + bias;
+                    }
+                }
+                None => {
+                    for (column, cell) in row.iter_mut().enumerate() {
+                        *cell = value(*cell, column);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Layer normalization.
+
+use candle_core::{Result, Tensor};
+use rten_simd::ops::{BitOps, NumOps};
+
+use super::simd::{simd_fn, sum_of};
+
+pub struct Norm {
+    scale: Vec<f32>,
+    shift: Vec<f32>,
+    epsilon: f32,
+}
+
+impl Norm {
+    pub fn layer(scale: &Tensor, shift: &Tensor, epsilon: f32) -> Result<Self> {
+        Ok(Self { scale: scale.to_vec1()?, shift: shift.to_vec1()?, epsilon })
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.scale.len()
+    }
+
+    pub(super) fn apply_plain(&self, rows: &Tensor) -> Result<Tensor> {
+        let rows = rows.reshape(((), self.width()))?;
+        let centred = rows.broadcast_sub(&rows.mean_keepdim(1)?)?;
+        let deviation = (centred.sqr()?.mean_keepdim(1)? + f64::from(self.epsilon))?.sqrt()?;
+        let vector = |values: &[f32]| Tensor::new(values, rows.device());
+        centred.broadcast_div(&deviation)?.broadcast_mul(&vector(&self.scale)?)?.broadcast_add(&vector(&self.shift)?)
+    }
+
+    pub(super) fn apply(&self, tile: &mut [f32]) {
+        normalize(tile, self);
+    }
+}
+
+simd_fn! {
+    fn normalize<'a>(isa, tile: &'a mut [f32], norm: &'a Norm) {
+        const BATCH_ROWS: usize = 16;
+        let ops = isa.f32();
+        let per_value = (norm.width() as f32).recip();
+        // Each stage runs over a batch of rows, so that narrow rows do not wait on their own sums.
+        for batch in tile.chunks_mut(norm.width() * BATCH_ROWS) {
+            let (mut means, mut gains) = ([0.0; BATCH_ROWS], [0.0; BATCH_ROWS]);
+            for (row, mean) in batch.chunks_exact(norm.width()).zip(&mut means) {
+                *mean = sum_of(isa, row, #[inline(always)] |x| x) * per_value;
+            }
+            for ((row, mean), gain) in batch.chunks_exact(norm.width()).zip(means).zip(&mut gains) {
+                let mean = ops.splat(mean);
+                *gain = sum_of(isa, row, #[inline(always)] |x| ops.mul(ops.sub(x, mean), ops.sub(x, mean)));
+            }
+            for gain in &mut gains {
+                *gain = (*gain * per_value + norm.epsilon).sqrt().recip();
+            }
+            for ((row, mean), gain) in batch.chunks_exact_mut(norm.width()).zip(means).zip(gains) {
+                for ((value, scale), shift) in row.iter_mut().zip(&norm.scale).zip(&norm.shift) {
+                    *value = (*value - mean) * gain * scale + shift;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! A chain of row-wise layers that carries each tile of rows through all of them while it is in
+//! cache: a whole MLP, or a convolution with its activation and residual, is one pass over memory.
+//!
+//! A layer narrower than the row treats the row as several of its own, side by side.
+
+use candle_core::{Result, Tensor, bail};
+
+use super::buffer::{Output, Scratch, Table, View};
+use super::simd::{add_rows, max_of_rows};
+use super::{Activation, Linear, Norm, Patches, pool, softmax};
+
+/// With a second buffer and the weights, this fits a core's L2 cache.
+const TILE_VALUES: usize = 48 * 1024;
+/// Fewer rows than this re-read the weights too often.
+const MIN_TILE_ROWS: usize = 48;
+/// A multiple of every kernel's block height and of every pooled group.
+const TILE_ROW_STEP: usize = 24;
+
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    Linear(&'a Linear),
+    Norm(&'a Norm),
+    Activate(Activation),
+    Add(&'a Tensor),
+    MaxPool { rows: usize },
+    Softmax { lanes: usize },
+}
+
+#[must_use]
+pub struct Rows<'a> {
+    source: &'a Tensor,
+    patches: Option<Patches<'a>>,
+    steps: Vec<Step<'a>>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn of(source: &'a Tensor) -> Self {
+        Self { source, patches: None, steps: Vec::new() }
+    }
+
+    pub fn of_patches(image: &'a Tensor, patches: Patches<'a>) -> Self {
+        Self { patches: Some(patches), ..Self::of(image) }
+    }
+
+    fn then(mut self, step: Step<'a>) -> Self {
+        self.steps.push(step);
+        self
+    }
+
+    pub fn linear(self, layer: &'a Linear) -> Self {
+        self.then(Step::Linear(layer))
+    }
+
+    pub fn norm(self, layer: &'a Norm) -> Self {
+        self.then(Step::Norm(layer))
+    }
+
+    pub fn activate(self, activation: Activation) -> Self {
+        self.then(Step::Activate(activation))
+    }
+
+    /// Adds a tensor of the chain's shape at this point.
+    pub fn plus(self, addend: &'a Tensor) -> Self {
+        self.then(Step::Add(addend))
+    }
+
+    /// Replaces each run of `rows` rows with their greatest values.
+    pub fn max_pool(self, rows: usize) -> Self {
+        self.then(Step::MaxPool { rows })
+    }
+
+    /// Reads a row as `[choices, lanes]`, and takes each lane's softmax over the choices.
+    pub fn softmax(self, lanes: usize) -> Self {
+        self.then(Step::Softmax { lanes })
+    }
+
+    pub fn run(self) -> Result<Tensor> {
+        let has_plain_weights = self.steps.iter().any(|step| matches!(step, Step::Linear(layer) if layer.is_plain()));
+        if has_plain_weights || !self.source.device().is_cpu() { self.run_plain() } else { self.run_fused() }
+    }
+
+    /// The shape before each step, and after the last.
+    fn shapes(&self) -> Result<Vec<(usize, usize)>> {
+        let (rows, width) = self.source.dims2()?;
+        let mut shapes = vec![match self.patches {
+            Some(patches) if patches.height * patches.width != rows => bail!("the image does not have {rows} pixels"),
+            Some(patches) => (patches.count(), width * patches.kernel * patches.kernel),
+            None => (rows, width),
+        }];
+        for (index, step) in self.steps.iter().enumerate() {
+            let (rows, width) = shapes[index];
+            shapes.push(match step {
+                Step::Linear(layer) if width % layer.inputs == 0 => (rows, width / layer.inputs * layer.outputs),
+                Step::MaxPool { rows: group } if rows % group == 0 && TILE_ROW_STEP.is_multiple_of(*group) => {
+                    (rows / group, width)
+                }
+                Step::Norm(layer) if width % layer.width() == 0 => (rows, width),
+                Step::Add(addend) if addend.dims() == [rows, width] => (rows, width),
+                Step::Softmax { lanes } if width % lanes == 0 => (rows, width),
+                Step::Activate(_) => (rows, width),
+                _ => bail!("step {index} of a chain does not fit {rows} rows of {width}"),
+            });
+        }
+        Ok(shapes)
+    }
+
+    pub(super) fn run_plain(self) -> Result<Tensor> {
+        let mut rows = match self.patches {
+            Some(patches) => patches.extract_plain(self.source)?,
+            None => self.source.clone(),
+        };
+        for (step, &(count, width)) in self.steps.iter().zip(&self.shapes()?[1..]) {
+            rows = match *step {
+                Step::Linear(layer) => layer.apply_plain(&rows),
+                Step::Norm(layer) => layer.apply_plain(&rows),
+                Step::Activate(activation) => activation.apply_plain(&rows),
+                Step::Add(addend) => rows + addend,
+                Step::MaxPool { rows: group } => rows.reshape((count, group, width))?.max(1),
+                Step::Softmax { lanes } => softmax::plain(&rows.reshape((count, (), lanes))?, 1),
+            }?
+            .reshape((count, width))?;
+        }
+        Ok(rows)
+    }
+
+    fn run_fused(self) -> Result<Tensor> {
+        let shapes = self.shapes()?;
+        let (total_rows, (output_rows, output_width)) = (shapes[0].0, shapes[self.steps.len()]);
+        let tile_rows = tile_rows(total_rows, shapes.iter().map(|shape| shape.1).max().unwrap_or(1));
+        let source = View::of(self.source)?;
+        let source = source.table()?;
+        let addends = self.steps.iter().filter_map(|step| match step {
+            Step::Add(addend) => Some(View::of(addend)),
+            _ => None,
+        });
+        let addends = addends.collect::<Result<Vec<_>>>()?;
+        let addends = addends.iter().map(View::table).collect::<Result<Vec<_>>>()?;
+        let output = Output::new(output_rows, output_width);
+        pool::for_each_tile(total_rows.div_ceil(tile_rows), |index| {
+            let first = index * tile_rows;
+            let count = tile_rows.min(total_rows - first);
+            let tile = match self.patches {
+                Some(patches) => patches.extract(source, first, count),
+                None => source.gather(first..first + count),
+            };
+            let (first, tile) = self.run_tile(tile, first, &shapes, &addends);
+            // SAFETY: tiles cover disjoint rows.
+            unsafe { output.write(first * output_width, &tile) };
+        })?;
+        // SAFETY: the tiles cover every row, and all have run.
+        unsafe { output.finish() }
+    }
+
+    /// Returns the tile after every step, and the row that it then starts at.
+    fn run_tile(
+        &self,
+        mut tile: Scratch<f32>,
+        mut first: usize,
+        shapes: &[(usize, usize)],
+        addends: &[Table],
+    ) -> (usize, Scratch<f32>) {
+        let mut addends = addends.iter();
+        for (step, &(_, width)) in self.steps.iter().zip(shapes) {
+            match *step {
+                Step::Linear(layer) => tile = layer.apply(&tile),
+                Step::Norm(layer) => layer.apply(&mut tile),
+                Step::Activate(activation) => activation.apply(&mut tile),
+                Step::Softmax { lanes } => softmax::across_choices(&mut tile, width, lanes),
+                Step::Add(_) => {
+                    let addend = addends.next().expect("each addition has a table");
+                    let count = tile.len() / width;
+                    add_rows(&mut tile, addend.row_range(first, count));
+                }
+                Step::MaxPool { rows } => {
+                    let mut pooled = Scratch::new(tile.len() / rows);
+                    max_of_rows(&tile, width, rows, &mut pooled);
+                    (first, tile) = (first / rows, pooled);
+                }
+            }
+        }
+        (first, tile)
+    }
+}
+
+/// Tiles that fit in cache, and that divide evenly between the threads.
+fn tile_rows(total_rows: usize, widest: usize) -> usize {
+    let fitting = (TILE_VALUES / widest).max(MIN_TILE_ROWS) / TILE_ROW_STEP * TILE_ROW_STEP;
+    let tiles = total_rows.div_ceil(fitting).next_multiple_of(pool::thread_count()).max(1);
+    total_rows.div_ceil(tiles).next_multiple_of(TILE_ROW_STEP).max(TILE_ROW_STEP)
+}

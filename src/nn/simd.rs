@@ -1,0 +1,116 @@
+//! Run-time choice of instruction set for element-wise loops.
+
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, Simd, SimdIterable};
+
+use super::buffer::Table;
+
+/// Defines a function whose body is compiled once per instruction set and chosen at run time.
+/// Plain loops in it are vectorized for that set; reductions need the explicit `isa`.
+macro_rules! simd_fn {
+    ($(#[$doc:meta])* $visibility:vis fn $name:ident<$life:lifetime>($isa:tt, $($argument:ident: $type:ty),*) $body:block) => {
+        $(#[$doc])*
+        $visibility fn $name<$life>($($argument: $type),*) {
+            struct Call<$life> { $($argument: $type),* }
+            impl<$life> rten_simd::SimdOp for Call<$life> {
+                type Output = ();
+                #[inline(always)]
+                fn eval<I: rten_simd::Isa>(self, $isa: I) {
+                    let Self { $($argument),* } = self;
+                    $body
+                }
+            }
+            rten_simd::SimdOp::dispatch(Call { $($argument),* })
+        }
+    };
+}
+pub(super) use simd_fn;
+
+/// Adding this to a small float leaves the nearest integer in the low bits of the sum.
+pub(super) const ROUNDING_BIAS: f32 = 12_582_912.0;
+
+/// Folds the lanes by halves, which compiles to a few shuffles rather than a serial chain.
+#[inline(always)]
+fn fold_lanes<S: Simd<Elem = f32>>(vector: S, combine: impl Fn(f32, f32) -> f32) -> f32 {
+    let (source, mut lanes) = (vector.to_array(), [0.0; 16]);
+    let lanes = &mut lanes[..source.as_ref().len()];
+    lanes.copy_from_slice(source.as_ref());
+    for half in [8, 4, 2, 1] {
+        if half < lanes.len() {
+            for lane in 0..half {
+                lanes[lane] = combine(lanes[lane], lanes[lane + half]);
+            }
+        }
+    }
+    lanes[0]
+}
+
+/// `f32::max` without its handling of NaN, so that it is one instruction.
+#[inline(always)]
+pub(super) fn larger(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+pub(super) fn maximum<I: Isa>(isa: I, values: &[f32]) -> f32 {
+    let ops = isa.f32();
+    let highest = values.simd_iter(ops).fold_unroll::<4>(
+        ops.splat(f32::MIN),
+        #[inline(always)]
+        |high, x| ops.max(high, x),
+        #[inline(always)]
+        |a, b| ops.max(a, b),
+    );
+    fold_lanes(highest, larger)
+}
+
+/// The least and greatest of `values` and zero.
+#[inline(always)]
+pub(super) fn range_with_zero<I: Isa>(isa: I, values: &[f32]) -> (f32, f32) {
+    let ops = isa.f32();
+    let [low, high] = values.simd_iter(ops).fold_n_unroll::<2, 2>(
+        [ops.zero(); 2],
+        #[inline(always)]
+        |[low, high], x| [ops.min(low, x), ops.max(high, x)],
+        #[inline(always)]
+        |a, b| [ops.min(a[0], b[0]), ops.max(a[1], b[1])],
+    );
+    (fold_lanes(low, |a, b| if a < b { a } else { b }), fold_lanes(high, larger))
+}
+
+/// The sum of `term` over `values`.
+#[inline(always)]
+pub(super) fn sum_of<I: Isa>(isa: I, values: &[f32], term: impl Fn(I::F32) -> I::F32) -> f32 {
+    let ops = isa.f32();
+    ops.sum(values.simd_iter(ops).fold_unroll::<4>(
+        ops.zero(),
+        #[inline(always)]
+        |sum, x| ops.add(sum, term(x)),
+        #[inline(always)]
+        |a, b| ops.add(a, b),
+    ))
+}
+
+simd_fn! {
+    pub(super) fn add_rows<'a>(_, rows: &'a mut [f32], addend: Table<'a>) {
+        for (index, row) in rows.chunks_exact_mut(addend.width).enumerate() {
+            for (sum, value) in row.iter_mut().zip(addend.row(index)) {
+                *sum += value;
+            }
+        }
+    }
+}
+
+simd_fn! {
+    /// Each row of `pooled` becomes the greatest of `group` consecutive rows of `rows`.
+    pub(super) fn max_of_rows<'a>(_, rows: &'a [f32], width: usize, group: usize, pooled: &'a mut [f32]) {
+        for (target, rows) in pooled.chunks_exact_mut(width).zip(rows.chunks_exact(width * group)) {
+            target.fill(f32::MIN);
+            for row in rows.chunks_exact(width) {
+                for (high, value) in target.iter_mut().zip(row) {
+                    *high = larger(*high, *value);
+                }
+            }
+        }
+    }
+}

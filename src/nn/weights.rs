@@ -1,0 +1,102 @@
+//! Exact loading of a safetensors checkpoint: a missing, misshapen or unused tensor is an error.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use candle_core::{DType, Device, Error, Result, Tensor, bail};
+use parking_lot::Mutex;
+use safetensors::tensor::Metadata;
+
+use super::{Linear, Norm, Precision, pool};
+
+const HEADER_LENGTH_BYTES: u64 = 8;
+
+/// Reads one tensor at a time, so that loading never holds the file and the model together.
+pub struct Checkpoint {
+    file: File,
+    metadata: Metadata,
+    data_offset: u64,
+    unused: Mutex<BTreeSet<String>>,
+}
+
+impl Checkpoint {
+    pub fn open(path: &Path) -> Result<Self> {
+        pool::thread_count();
+        let mut file = File::open(path)?;
+        let mut header_length = [0; HEADER_LENGTH_BYTES as usize];
+        file.read_exact(&mut header_length)?;
+        let header_bytes = u64::from_le_bytes(header_length);
+        let header = std::io::BufReader::new((&file).take(header_bytes));
+        let metadata: Metadata = serde_json::from_reader(header)
+            .map_err(|error| Error::msg(format!("it is not a safetensors file: {error}")))?;
+        let data_offset = HEADER_LENGTH_BYTES.saturating_add(header_bytes);
+        if file.metadata()?.len() < data_offset.saturating_add(metadata.data_len() as u64) {
+            bail!("the file is cut short");
+        }
+        let unused = Mutex::new(metadata.tensors().into_keys().collect());
+        Ok(Self { file, metadata, data_offset, unused })
+    }
+
+    pub fn root(&self, precision: Precision) -> Weights<'_> {
+        Weights { checkpoint: self, prefix: String::new(), precision }
+    }
+
+    /// Fails if a tensor was never read, unless `is_spare` declares it.
+    pub fn finish(self, is_spare: impl Fn(&str) -> bool) -> Result<()> {
+        match self.unused.into_inner().into_iter().find(|name| !is_spare(name)) {
+            Some(name) => bail!("tensor {name} is not part of this model"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The tensors under one name prefix, and the precision for layers made from them.
+#[derive(Clone)]
+pub struct Weights<'a> {
+    checkpoint: &'a Checkpoint,
+    prefix: String,
+    pub precision: Precision,
+}
+
+impl Weights<'_> {
+    pub fn at(&self, name: impl std::fmt::Display) -> Self {
+        Self { prefix: format!("{}{name}.", self.prefix), ..*self }
+    }
+
+    /// The same tensors, for layers that stay unquantized.
+    pub fn float(&self) -> Self {
+        Self { precision: self.precision.float(), ..self.clone() }
+    }
+
+    pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let name = format!("{}{name}", self.prefix);
+        let Some(info) = self.checkpoint.metadata.info(&name) else { bail!("tensor {name} is missing") };
+        if info.shape != shape {
+            bail!("tensor {name} has shape {:?}, not {shape:?}", info.shape);
+        }
+        let (start, end) = info.data_offsets;
+        let mut bytes = vec![0; end - start];
+        self.checkpoint.file.read_exact_at(&mut bytes, self.checkpoint.data_offset + start as u64)?;
+        self.checkpoint.unused.lock().remove(&name);
+        Tensor::from_raw_buffer(&bytes, info.dtype.try_into()?, shape, &Device::Cpu)?.to_dtype(DType::F32)
+    }
+
+    /// A layer's `weight`, whose first dimension is its outputs, and its `bias`.
+    pub fn affine(&self, name: &str, shape: &[usize]) -> Result<(Tensor, Tensor)> {
+        let layer = self.at(name);
+        Ok((layer.tensor("weight", shape)?, layer.tensor("bias", &shape[..1])?))
+    }
+
+    pub fn linear(&self, name: &str, inputs: usize, outputs: usize) -> Result<Linear> {
+        let (weight, bias) = self.affine(name, &[outputs, inputs])?;
+        Linear::new(&weight, Some(&bias), self.precision)
+    }
+
+    pub fn layer_norm(&self, name: &str, width: usize, epsilon: f32) -> Result<Norm> {
+        let (scale, shift) = self.affine(name, &[width])?;
+        Norm::layer(&scale, &shift, epsilon)
+    }
+}
