@@ -1,5 +1,18 @@
+//! Framewire: a WebSocket-first realtime video analysis server. `docs/architecture.md` is the map.
+
+pub mod app;
+pub mod cli;
 pub mod error;
+pub mod hub;
+mod ids;
+pub mod jobs;
+pub mod library;
 pub mod media;
 pub mod models;
 pub mod nn;
+pub mod protocol;
+pub mod runtime;
+pub mod segment;
+pub mod server;
 pub mod settings;
+pub mod store;

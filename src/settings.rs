@@ -50,6 +50,13 @@ pub struct Settings {
     pub terminal_secs: Positive,
 }
 
+impl Settings {
+    /// Each model setting's name and value.
+    pub fn models(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [("segment_model", &*self.segment_model)].into_iter()
+    }
+}
+
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PrecisionSetting {

@@ -84,6 +84,11 @@ impl Index {
         self.geometry.height
     }
 
+    /// The largest size with the picture's shape that fits in the given one.
+    pub fn fitted_into(&self, width: u32, height: u32) -> (u32, u32) {
+        self.geometry.fitted_into(width, height)
+    }
+
     pub fn frame_count(&self) -> u32 {
         self.timeline.as_ref().map_or(1, |timeline| timeline.ticks.len() as u32)
     }

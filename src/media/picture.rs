@@ -32,11 +32,6 @@ impl Picture {
         self.pixels.len()
     }
 
-    /// The largest size with the picture's shape that fits in the given one.
-    pub fn fitted_into(&self, width: u32, height: u32) -> (u32, u32) {
-        self.canvas.fitted_into(width, height)
-    }
-
     /// The picture as displayed, stretched to the given size with an antialiased bilinear filter.
     pub fn render(&self, width: u32, height: u32) -> Result<RgbImage> {
         let inner = self.shape.fitted_into(self.canvas.width, self.canvas.height);

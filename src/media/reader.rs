@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::video::VideoReader;
 use super::{Index, Limits, Picture, Source, photo};
-use crate::error::{Result, fail};
+use crate::error::Result;
 
 /// Keeps its decoder open, so that reading on from the last frame costs only the frames between.
 pub struct FrameReader {
@@ -23,11 +23,8 @@ impl FrameReader {
         self.video.as_ref().is_some_and(|video| video.is_near(&self.index, frame))
     }
 
+    /// `frame` must exist.
     pub fn read(&mut self, frame: u32) -> Result<Picture> {
-        let count = self.index.frame_count();
-        if frame >= count {
-            fail!(NotFound, "there is no frame {frame}; frames run from 0 to {}", count - 1);
-        }
         if !self.index.is_video() {
             // The file passed the configured limits when it was indexed.
             let frame_pixels = u64::from(self.index.width()) * u64::from(self.index.height());

@@ -25,7 +25,7 @@ pub use attention::{Attention, Window};
 pub use linear::Linear;
 pub use norm::Norm;
 pub use patches::Patches;
-pub use pool::{Pace, paced, start_threads};
+pub use pool::{Pace, paced, start_threads, yield_point};
 pub use rows::Rows;
 pub use softmax_pool::softmax_pool;
 pub use weights::{Checkpoint, Weights};

@@ -37,6 +37,11 @@ pub fn paced<T>(pace: Arc<dyn Pace>, work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Lets more urgent work go first. Layers do this themselves; other long work calls it.
+pub fn yield_point() -> Result<()> {
+    PACE.with_borrow(Clone::clone).filter(|pace| pace.should_yield()).map_or(Ok(()), |pace| pace.yield_cores())
+}
+
 type Round<'a> = &'a (dyn Fn() + Sync);
 
 struct Pool {
@@ -134,9 +139,7 @@ pub(super) fn for_each_tile(count: usize, tile: impl Fn(usize) + Sync) -> Result
         panicked.fetch_or(catch_unwind(AssertUnwindSafe(tiles)).is_err(), SeqCst);
     };
     while next.load(SeqCst) < count {
-        if let Some(pace) = pace.as_ref().filter(|_| should_yield()) {
-            pace.yield_cores()?;
-        }
+        yield_point()?;
         if count == 1 {
             round()
         } else {

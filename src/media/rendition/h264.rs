@@ -41,7 +41,7 @@ impl<'a> Transcoder<'a> {
         })?;
         // 4:2:0 needs even sides. The pixel aspect gives back the shape that rounding takes away.
         let (width, height) =
-            index.geometry.fitted_into(index.width().min(MAX_SIDE_PIXELS), index.height().min(MAX_SIDE_PIXELS));
+            index.fitted_into(index.width().min(MAX_SIDE_PIXELS), index.height().min(MAX_SIDE_PIXELS));
         let size = ((width & !1).max(2), (height & !1).max(2));
         let mut settings = Context::new_with_codec(codec).encoder().video()?;
         settings.set_width(size.0);

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { REPOSITORY_ROOT } from './ffmpeg.ts';
 
-const BINARY = process.env.FRAMEWIRE_BIN ?? resolve(REPOSITORY_ROOT, 'target/release/framewire');
+const BINARY = process.env.SERVER_BINARY ?? resolve(REPOSITORY_ROOT, 'target/release/framewire');
 const SHUTDOWN_LIMIT_MS = 10_000;
 
 /** The real binary, on a free port. Started again, it keeps its port and its data. */
@@ -27,7 +27,7 @@ export class Server {
         if (address) resolve(address);
       });
       child.on('error', (cause) =>
-        reject(new Error(`Cannot run ${BINARY}. Build it, or set FRAMEWIRE_BIN.`, { cause })),
+        reject(new Error(`Cannot run ${BINARY}. Build it, or set SERVER_BINARY.`, { cause })),
       );
       child.on('close', (code) => reject(new Error(`The server exited with ${code}:\n${this.log}`)));
     });

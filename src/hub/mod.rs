@@ -1,0 +1,145 @@
+//! Topics: bounded, lossy, fresh views of what is happening. A producer never waits for a subscriber.
+//!
+//! Locks are taken in one order: the topic map, a topic, then an outbox.
+
+mod event;
+mod outbox;
+mod queue;
+#[cfg(test)]
+mod tests;
+mod topic;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use dashmap::DashMap;
+use serde::Serialize;
+
+use self::event::Event;
+pub use self::event::Kind;
+pub use self::outbox::{Outbox, Overflow};
+use self::queue::Bounds;
+use self::topic::Topic;
+use crate::error::{Result, fail};
+use crate::protocol::{Cursor, Encoded, Encoding};
+use crate::settings::Settings;
+
+pub struct Hub {
+    topics: DashMap<Arc<str>, Topic>,
+    bounds: Bounds,
+    socket_queue_bytes: usize,
+    socket_reply_bytes: usize,
+    max_topics: usize,
+    replay_lifetime: Duration,
+    terminal_lifetime: Duration,
+}
+
+/// What `subscribe` answers with.
+#[derive(Serialize)]
+pub struct Subscribed {
+    #[serde(flatten)]
+    pub cursor: Cursor,
+    pub recovered: bool,
+}
+
+/// How a topic with state starts for a subscriber that has missed something.
+pub struct Snapshot {
+    pub state: serde_json::Value,
+    /// The type and fields of the terminal event, if what the topic follows has ended.
+    pub ending: Option<(Kind, serde_json::Value)>,
+}
+
+/// Ends when dropped.
+pub struct Subscription {
+    hub: Arc<Hub>,
+    topic: Arc<str>,
+    outbox: Arc<Outbox>,
+}
+
+impl Hub {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            topics: DashMap::new(),
+            bounds: Bounds { events: settings.queue_events.get(), bytes: settings.queue_mb.bytes() },
+            socket_queue_bytes: settings.socket_queues_mb.bytes(),
+            socket_reply_bytes: settings.socket_replies_mb.bytes(),
+            max_topics: settings.max_topics.get(),
+            replay_lifetime: settings.replay_secs.secs(),
+            terminal_lifetime: settings.terminal_secs.secs(),
+        }
+    }
+
+    pub fn outbox(&self, encoding: Encoding) -> Arc<Outbox> {
+        Arc::new(Outbox::new(encoding, self.bounds, self.socket_queue_bytes, self.socket_reply_bytes))
+    }
+
+    pub fn topic_count(&self) -> usize {
+        self.topics.len()
+    }
+
+    /// Fails if a client's use of `topic` would be one topic too many.
+    pub fn admit(&self, topic: &str) -> Result<()> {
+        if !self.topics.contains_key(topic) && self.topics.len() >= self.max_topics {
+            fail!(Overloaded, "the server has {} topics already; reuse one, or raise `max_topics`", self.max_topics);
+        }
+        Ok(())
+    }
+
+    /// Sends `fields`, which must serialize as a map, to the topic's subscribers.
+    pub fn try_publish(&self, topic: &str, kind: Kind, fields: &impl Serialize) -> Result<()> {
+        self.with_topic(topic, |name, topic| {
+            let event = Event::new(name, topic.seq + 1, kind, fields)?;
+            if event.size_bytes() > self.bounds.bytes {
+                fail!(
+                    TooLarge,
+                    "an event of {} bytes does not fit a queue; send less, or raise `queue_mb`",
+                    event.size_bytes()
+                );
+            }
+            topic.publish(name, event, self.bounds);
+            Ok(())
+        })
+    }
+
+    /// As `try_publish`, for the server's own events: the store holds the truth, so work goes on.
+    pub fn publish(&self, topic: &str, kind: Kind, fields: &impl Serialize) {
+        if let Err(error) = self.try_publish(topic, kind, fields) {
+            tracing::warn!(topic, %error, "an event was not published");
+        }
+    }
+
+    /// Queues the reply that `answer` makes, then what was missed or else the snapshot, then each
+    /// new event. To keep `snapshot` true, hold whatever lock the topic's publisher holds.
+    pub fn subscribe(
+        self: &Arc<Self>,
+        topic: &str,
+        outbox: &Arc<Outbox>,
+        after: Option<&Cursor>,
+        snapshot: Option<Snapshot>,
+        answer: impl FnOnce(&Subscribed) -> Result<Option<Encoded>>,
+    ) -> Result<Subscription> {
+        self.with_topic(topic, |name, topic| {
+            topic.subscribe(name, outbox, after, snapshot, self.bounds, answer)?;
+            Ok(Subscription { hub: self.clone(), topic: name.clone(), outbox: outbox.clone() })
+        })
+    }
+
+    fn with_topic<T>(&self, name: &str, action: impl FnOnce(&Arc<str>, &mut Topic) -> T) -> T {
+        let mut entry =
+            self.topics.get_mut(name).unwrap_or_else(|| self.topics.entry(name.into()).or_insert_with(Topic::new));
+        let (name, topic) = entry.pair_mut();
+        topic.last_used = Instant::now();
+        action(name, topic)
+    }
+
+    /// Frees what topics without subscribers have kept for long enough.
+    pub fn expire(&self, now: Instant) {
+        self.topics.retain(|_, topic| topic.expire(now, self.replay_lifetime, self.terminal_lifetime));
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.hub.with_topic(&self.topic, |name, topic| topic.unsubscribe(name, &self.outbox));
+    }
+}

@@ -1,0 +1,140 @@
+//! A lane: one thread that runs one kind of job, in order.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use parking_lot::MutexGuard;
+use rusqlite::{Transaction, params};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::{Job, JobKind, JobState, Jobs, Lanes, Running};
+use crate::error::{Code, Result, fail};
+use crate::hub::Kind;
+use crate::store::Name;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+/// How long a lane waits before it tries a failing store again.
+const STORE_RETRY: Duration = Duration::from_secs(1);
+
+pub trait Runner: Send + 'static {
+    fn run(&self, run: &mut Run) -> Result<()>;
+}
+
+/// One attempt at a job. Once `stop` is cancelled, nothing that it does is stored or announced.
+pub struct Run<'a> {
+    jobs: &'a Jobs,
+    pub job: Job,
+    pub stop: CancellationToken,
+    last_announced: Option<Instant>,
+}
+
+impl<'a> Run<'a> {
+    fn while_current(&self) -> Result<MutexGuard<'a, Lanes>> {
+        let lanes = self.jobs.lanes.lock();
+        if self.stop.is_cancelled() {
+            fail!(Conflict, "the job was stopped");
+        }
+        Ok(lanes)
+    }
+
+    /// Notes that `done` frames are finished. Fails if the run should stop.
+    pub fn progress(&mut self, done: u32) -> Result<()> {
+        let mut lanes = self.while_current()?;
+        self.job.done = done;
+        lanes.running.entry(self.job.id.clone()).and_modify(|running| running.done = done);
+        if done == self.job.total || self.last_announced.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL) {
+            self.last_announced = Some(Instant::now());
+            self.jobs.store.check_space(0)?;
+            self.jobs.announce(
+                &self.job.id,
+                Kind::Progress,
+                &json!({ "job": self.job.id, "done": done, "total": self.job.total }),
+            );
+        }
+        Ok(())
+    }
+
+    /// Stores `change` together with `done`, unless the run has been stopped.
+    pub fn commit<T>(&mut self, done: u32, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        let mut lanes = self.while_current()?;
+        let value = self.jobs.store.write(|db| {
+            db.execute("UPDATE jobs SET done = ? WHERE id = ?", params![done, self.job.id])?;
+            change(db)
+        })?;
+        self.job.done = done;
+        lanes.running.entry(self.job.id.clone()).and_modify(|running| running.done = done);
+        Ok(value)
+    }
+}
+
+impl Jobs {
+    pub fn start_lane(self: &Arc<Self>, kind: JobKind, runner: impl Runner) -> Result<JoinHandle<()>> {
+        let jobs = self.clone();
+        let lane = move || {
+            while let Some(mut run) = jobs.claim(kind) {
+                let outcome = catch_unwind(AssertUnwindSafe(|| runner.run(&mut run)));
+                jobs.finish(
+                    &run,
+                    outcome.unwrap_or_else(|_| Err(Code::Internal.because("the job stopped unexpectedly"))),
+                );
+            }
+        };
+        Ok(std::thread::Builder::new().name(format!("{kind:?} lane")).spawn(lane)?)
+    }
+
+    /// Stops every lane. Running jobs resume from their checkpoints at the next start.
+    pub fn stop_lanes(&self) {
+        let mut lanes = self.lanes.lock();
+        lanes.is_stopping = true;
+        lanes.running.values().for_each(|running| running.stop.cancel());
+        self.work_arrived.notify_all();
+    }
+
+    fn claim(&self, kind: JobKind) -> Option<Run<'_>> {
+        let mut lanes = self.lanes.lock();
+        while !lanes.is_stopping {
+            match self.start_next(&mut lanes, kind) {
+                Ok(Some(run)) => return Some(run),
+                Ok(None) => self.work_arrived.wait(&mut lanes),
+                Err(error) => self.wait_for_store(&mut lanes, &error),
+            }
+        }
+        None
+    }
+
+    fn start_next(&self, lanes: &mut MutexGuard<Lanes>, kind: JobKind) -> Result<Option<Run<'_>>> {
+        let first_queued = "id = (SELECT id FROM jobs WHERE kind = ? AND state = 'queued' ORDER BY position LIMIT 1)";
+        let Some(job) = self.select(lanes, first_queued, [Name(kind)])?.pop() else { return Ok(None) };
+        self.set_state(lanes, job.clone(), JobState::Running, None)?;
+        let stop = CancellationToken::new();
+        lanes.running.insert(job.id.clone(), Running { stop: stop.clone(), done: job.done });
+        Ok(Some(Run { jobs: self, job, stop, last_announced: None }))
+    }
+
+    fn finish(&self, run: &Run, outcome: Result<()>) {
+        let state = if outcome.is_ok() { JobState::Done } else { JobState::Failed };
+        let mut lanes = self.lanes.lock();
+        while !run.stop.is_cancelled() {
+            tracing::info!(
+                job = run.job.id,
+                ?state,
+                error = outcome.as_ref().err().map(|error| &error.message),
+                "a job ended"
+            );
+            let ended = self
+                .find(&lanes, &run.job.id)
+                .and_then(|job| self.set_state(&mut lanes, job, state, outcome.clone().err()));
+            if let Err(error) = ended {
+                self.wait_for_store(&mut lanes, &error);
+            }
+        }
+    }
+
+    fn wait_for_store(&self, lanes: &mut MutexGuard<Lanes>, error: &crate::error::Error) {
+        tracing::error!(%error, "a lane is waiting for the store");
+        self.work_arrived.wait_for(lanes, STORE_RETRY);
+    }
+}

@@ -1,0 +1,162 @@
+//! The durable job queue. Each kind of job has a lane of its own, so none waits behind another kind.
+//!
+//! One lock covers every change of state and its announcement, so a snapshot taken under it agrees
+//! with the events that follow, and a job ends in exactly one terminal event. Every call blocks.
+
+mod lane;
+mod record;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use rusqlite::Transaction;
+use serde::Serialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+pub use self::lane::{Run, Runner};
+pub use self::record::{Job, JobKind, JobState};
+use crate::error::{Error, Result, fail};
+use crate::hub::{Hub, Kind, Snapshot};
+use crate::store::Store;
+
+pub const ALL_JOBS_TOPIC: &str = "jobs";
+
+pub struct Jobs {
+    store: Arc<Store>,
+    hub: Arc<Hub>,
+    lanes: Mutex<Lanes>,
+    work_arrived: Condvar,
+}
+
+#[derive(Default)]
+struct Lanes {
+    /// By job id. A run counts only while its token here is not cancelled.
+    running: HashMap<String, Running>,
+    is_stopping: bool,
+}
+
+struct Running {
+    stop: CancellationToken,
+    /// Ahead of the stored count, between checkpoints.
+    done: u32,
+}
+
+impl Jobs {
+    /// Jobs that were running when the server last stopped are queued again.
+    pub fn new(store: Arc<Store>, hub: Arc<Hub>) -> Result<Self> {
+        store.write(|db| Ok(db.execute("UPDATE jobs SET state = 'queued' WHERE state = 'running'", [])?))?;
+        Ok(Self { store, hub, lanes: Mutex::default(), work_arrived: Condvar::new() })
+    }
+
+    /// Runs `change` and queues the job that it returns, if any, in one transaction.
+    pub fn submit(&self, change: impl FnOnce(&Transaction) -> Result<Option<Job>>) -> Result<Option<Job>> {
+        let _lanes = self.lanes.lock();
+        let job = self.store.write(|db| change(db)?.map(|job| job.insert(db)).transpose())?;
+        if let Some(job) = &job {
+            self.announce_change(job);
+        }
+        Ok(job)
+    }
+
+    pub fn list(&self) -> Result<Vec<Job>> {
+        self.select(&self.lanes.lock(), "TRUE", [])
+    }
+
+    pub fn get(&self, id: &str) -> Result<Job> {
+        self.find(&self.lanes.lock(), id)
+    }
+
+    pub fn pause(&self, id: &str) -> Result<()> {
+        self.change_state(id, JobState::Paused)
+    }
+
+    pub fn resume(&self, id: &str) -> Result<()> {
+        self.change_state(id, JobState::Queued)
+    }
+
+    pub fn cancel(&self, id: &str) -> Result<()> {
+        self.change_state(id, JobState::Cancelled)
+    }
+
+    fn change_state(&self, id: &str, state: JobState) -> Result<()> {
+        let mut lanes = self.lanes.lock();
+        let job = self.find(&lanes, id)?;
+        match (job.state, state) {
+            (JobState::Running, JobState::Queued) => Ok(()),
+            (current, _) if current == state => Ok(()),
+            (current, _) if current.has_ended() => fail!(Conflict, "job {id} has ended already"),
+            _ => self.set_state(&mut lanes, job, state, None),
+        }
+    }
+
+    /// Ends the media's jobs, as failed with `cause` or else as cancelled, and then runs `next`
+    /// before any other job can be queued.
+    pub fn end_all_of<T>(&self, media: &str, cause: Option<&Error>, next: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut lanes = self.lanes.lock();
+        for job in self.store.read(|db| Job::unfinished(db, media))? {
+            self.set_state(
+                &mut lanes,
+                job,
+                if cause.is_some() { JobState::Failed } else { JobState::Cancelled },
+                cause.cloned(),
+            )?;
+        }
+        next()
+    }
+
+    /// Calls `subscribe` with the state of one job's topic, or of all jobs', which cannot change meanwhile.
+    pub fn with_snapshot<T>(&self, id: Option<&str>, subscribe: impl FnOnce(Snapshot) -> Result<T>) -> Result<T> {
+        let lanes = self.lanes.lock();
+        subscribe(match id {
+            None => Snapshot { state: json!({ "jobs": self.select(&lanes, "TRUE", [])? }), ending: None },
+            Some(id) => {
+                let job = self.find(&lanes, id)?;
+                Snapshot { ending: job.ending(), state: job.as_event_fields() }
+            }
+        })
+    }
+
+    fn select(&self, lanes: &Lanes, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Job>> {
+        let mut jobs = self.store.read(|db| Job::select(db, condition, parameters))?;
+        for job in &mut jobs {
+            job.done = lanes.running.get(&job.id).map_or(job.done, |running| running.done);
+        }
+        Ok(jobs)
+    }
+
+    fn find(&self, lanes: &Lanes, id: &str) -> Result<Job> {
+        match self.select(lanes, "id = ?", [id])?.pop() {
+            Some(job) => Ok(job),
+            None => fail!(NotFound, "there is no job {id:?}; GET /v1/jobs lists them"),
+        }
+    }
+
+    /// Stores the state, stops the job's run unless the state is `Running`, and announces it.
+    fn set_state(&self, lanes: &mut MutexGuard<Lanes>, job: Job, state: JobState, error: Option<Error>) -> Result<()> {
+        let job = Job { state, error, ..job };
+        self.store.write(|db| job.save_state(db))?;
+        if let Some(running) = lanes.running.remove(&job.id) {
+            running.stop.cancel();
+        }
+        self.announce_change(&job);
+        Ok(())
+    }
+
+    fn announce_change(&self, job: &Job) {
+        let kind = if job.state == JobState::Running { Kind::Started } else { Kind::Changed };
+        let (kind, fields) = job.ending().unwrap_or_else(|| (kind, job.as_event_fields()));
+        self.announce(&job.id, kind, &fields);
+        self.work_arrived.notify_all();
+    }
+
+    fn announce(&self, id: &str, kind: Kind, fields: &serde_json::Value) {
+        self.announce_to_followers(id, kind, fields);
+        self.hub.publish(ALL_JOBS_TOPIC, kind, fields);
+    }
+
+    fn announce_to_followers(&self, id: &str, kind: Kind, fields: &impl Serialize) {
+        self.hub.publish(&format!("job/{id}"), kind, fields);
+    }
+}

@@ -1,0 +1,116 @@
+//! Decoded frames, from a cache or from a decoder that is already near them.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use super::{Library, Media, MediaKey};
+use crate::error::{Result, blocking};
+use crate::media::{FrameReader, Picture};
+use crate::runtime::{Priority, Weighted};
+
+const MAX_IDLE_READERS: usize = 4;
+/// Each holds a dozen or so pictures, so this bounds their memory: two 4K videos.
+const MAX_IDLE_READER_PIXELS: u64 = 2 * 3840 * 2160;
+const MAX_CONCURRENT_DECODES: usize = 4;
+
+impl Weighted for Picture {
+    fn size_bytes(&self) -> usize {
+        Picture::size_bytes(self)
+    }
+}
+
+struct IdleReader {
+    key: MediaKey,
+    pixels: u64,
+    reader: FrameReader,
+}
+
+pub struct ReaderPool {
+    /// Least recently used first.
+    idle: Mutex<Vec<IdleReader>>,
+    decodes: Arc<Semaphore>,
+    drawings: Arc<Semaphore>,
+}
+
+impl Default for ReaderPool {
+    fn default() -> Self {
+        let permits = || Arc::new(Semaphore::new(MAX_CONCURRENT_DECODES));
+        Self { idle: Mutex::default(), decodes: permits(), drawings: permits() }
+    }
+}
+
+impl ReaderPool {
+    fn take(&self, key: &MediaKey, frame: u32) -> Option<FrameReader> {
+        let mut idle = self.idle.lock();
+        let near = idle.iter().rposition(|idle| idle.key == *key && idle.reader.is_near(frame));
+        near.or_else(|| idle.iter().position(|idle| idle.key == *key)).map(|place| idle.remove(place).reader)
+    }
+
+    fn put_back(&self, reader: IdleReader) {
+        let mut idle = self.idle.lock();
+        idle.push(reader);
+        while idle.len() > MAX_IDLE_READERS
+            || (idle.len() > 1 && idle.iter().map(|idle| idle.pixels).sum::<u64>() > MAX_IDLE_READER_PIXELS)
+        {
+            idle.remove(0);
+        }
+    }
+
+    pub fn forget(&self, id: &str) {
+        self.idle.lock().retain(|idle| idle.key.id != id);
+    }
+}
+
+impl Library {
+    /// Runs `draw` on a frame, off the async threads.
+    pub async fn rendered<T: Send + 'static>(
+        self: &Arc<Self>,
+        media: &Media,
+        frame: u32,
+        draw: impl FnOnce(&Picture) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        // Taken first, so that a crowd of requests does not hold a crowd of decoded frames.
+        let permit = self.readers.drawings.clone().acquire_owned().await;
+        let picture = self.picture(media, frame).await?;
+        blocking(move || {
+            let _permit = permit;
+            draw(&picture)
+        })
+        .await
+    }
+
+    async fn picture(self: &Arc<Self>, media: &Media, frame: u32) -> Result<Arc<Picture>> {
+        media.check_frame(frame)?;
+        self.source(media)?;
+        let decode = |_| {
+            let (library, media) = (self.clone(), media.clone());
+            async move { library.decode(&media, frame, move |reader| reader.read(frame).map(Arc::new)).await }
+        };
+        self.pictures.get((media.key(), frame), Priority::Click, decode).await
+    }
+
+    /// Runs `read` off the async threads, with a reader that is near `frame` if there is one.
+    pub(super) async fn decode<T: Send + 'static>(
+        self: &Arc<Self>,
+        media: &Media,
+        frame: u32,
+        read: impl FnOnce(&mut FrameReader) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (source, index) = (self.source(media)?, self.index(media).await?);
+        let permit = self.readers.decodes.clone().acquire_owned().await;
+        let (library, key) = (self.clone(), media.key());
+        blocking(move || {
+            let _permit = permit;
+            let pixels = if index.is_video() { u64::from(index.width()) * u64::from(index.height()) } else { 0 };
+            let mut reader = library.readers.take(&key, frame).unwrap_or_else(|| FrameReader::new(source, index));
+            let value = read(&mut reader)?;
+            if pixels > 0 {
+                library.readers.put_back(IdleReader { key, pixels, reader });
+            }
+            Ok(value)
+        })
+        .await
+    }
+}

@@ -1,0 +1,178 @@
+//! The media library: uploads and imported files, their indexes, and their frames.
+
+mod frames;
+mod imports;
+mod record;
+mod rendition;
+mod thumbnails;
+mod upload;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rusqlite::Transaction;
+use serde_json::json;
+
+use self::frames::ReaderPool;
+use self::imports::ImportFolders;
+pub use self::imports::Listing;
+pub use self::record::{Media, MediaKey};
+pub use self::rendition::RenditionRunner;
+pub use self::thumbnails::Jpeg;
+use crate::error::{Result, blocking, fail};
+use crate::hub::{Hub, Kind};
+use crate::jobs::{Job, JobKind, Jobs};
+use crate::media::{Index, Limits, Picture, Source};
+use crate::runtime::{Cache, Priority, Weighted};
+use crate::settings::Settings;
+use crate::store::{Folder, Store};
+
+pub const TOPIC: &str = "library";
+
+type Forget = Box<dyn Fn(&str) + Send + Sync>;
+
+pub struct Library {
+    store: Arc<Store>,
+    hub: Arc<Hub>,
+    jobs: Arc<Jobs>,
+    limits: Limits,
+    max_media_bytes: u64,
+    import_folders: ImportFolders,
+    /// Held while an imported file is indexed, so that it is indexed once.
+    importing: Mutex<()>,
+    indexes: Cache<MediaKey, Index>,
+    pictures: Cache<(MediaKey, u32), Picture>,
+    thumbnails: Cache<(MediaKey, thumbnails::Layout), Jpeg>,
+    readers: ReaderPool,
+    forgetters: Mutex<Vec<Forget>>,
+}
+
+impl Weighted for Index {
+    fn size_bytes(&self) -> usize {
+        Index::size_bytes(self)
+    }
+}
+
+impl Library {
+    pub fn new(settings: &Settings, store: Arc<Store>, hub: Arc<Hub>, jobs: Arc<Jobs>) -> Self {
+        Self {
+            store,
+            hub,
+            jobs,
+            limits: Limits {
+                frame_pixels: settings.max_frame_megapixels.get() as u64 * 1_000_000,
+                frames: settings.max_frames.get(),
+            },
+            max_media_bytes: settings.max_media_mb.bytes() as u64,
+            import_folders: ImportFolders::new(&settings.import_folders),
+            importing: Mutex::default(),
+            indexes: Cache::new(settings.index_cache_mb.bytes()),
+            pictures: Cache::new(settings.frame_cache_mb.bytes()),
+            thumbnails: Cache::new(settings.thumbnail_cache_mb.bytes()),
+            readers: ReaderPool::default(),
+            forgetters: Mutex::default(),
+        }
+    }
+
+    /// Registers a cache to be told, by media id, when frames are deleted or replaced.
+    pub fn on_forget(&self, forget: impl Fn(&str) + Send + Sync + 'static) {
+        self.forgetters.lock().push(Box::new(forget));
+    }
+
+    /// Everything, oldest first. Sources that have changed are indexed again in the background.
+    pub async fn list(self: &Arc<Self>) -> Result<Vec<Media>> {
+        let library = self.clone();
+        blocking(move || {
+            let mut all = library.store.read(|db| Media::select(db, "TRUE", []))?;
+            let changed: Vec<_> =
+                all.iter_mut().filter_map(|media| library.has_changed(media).then(|| media.id.clone())).collect();
+            if !changed.is_empty() {
+                tokio::task::spawn_blocking(move || changed.iter().for_each(|id| drop(library.find(id))));
+            }
+            Ok(all)
+        })
+        .await
+    }
+
+    pub async fn get(self: &Arc<Self>, id: &str) -> Result<Media> {
+        let (library, id) = (self.clone(), id.to_owned());
+        blocking(move || library.find(&id)).await
+    }
+
+    /// The media as it is now, indexed again first if its source has changed. It blocks.
+    pub fn find(&self, id: &str) -> Result<Media> {
+        let mut media = self.store.read(|db| Media::find(db, id))?;
+        if self.has_changed(&mut media) { self.index_again(id) } else { Ok(media) }
+    }
+
+    /// The original file. Fails if an imported one has gone.
+    pub fn source(&self, media: &Media) -> Result<Source> {
+        if media.missing {
+            fail!(
+                NotFound,
+                "the source of {:?} is gone, unreadable, or outside `import_folders`; put it back, or delete this media",
+                media.name
+            );
+        }
+        Ok(match &media.import_path {
+            Some(path) => Source { path: path.into(), stamp: Some(media.stamp()) },
+            None => Source { path: self.store.path(Folder::Originals, &media.id), stamp: None },
+        })
+    }
+
+    /// What a browser can play, and its type.
+    pub fn playable_source(&self, media: &Media) -> Result<(Source, String)> {
+        let original = self.source(media)?;
+        match &media.rendition_type {
+            Some(content_type) => {
+                Ok((Source { path: self.store.path(Folder::Renditions, &media.id), stamp: None }, content_type.clone()))
+            }
+            None if media.playable => Ok((original, media.content_type.clone())),
+            None => fail!(Conflict, "a copy that browsers can play is not ready; wait until the media is `playable`"),
+        }
+    }
+
+    pub async fn index(&self, media: &Media) -> Result<Arc<Index>> {
+        let load = |_| {
+            let (store, key) = (self.store.clone(), media.key());
+            blocking(move || store.read(|db| record::load_index(db, &key)).map(Arc::new))
+        };
+        self.indexes.get(media.key(), Priority::Click, load).await
+    }
+
+    /// Never touches an imported source. It blocks.
+    pub fn delete(&self, id: &str, force: bool) -> Result<()> {
+        self.store.read(|db| Media::find(db, id))?;
+        if !force && self.store.read(|db| Job::unfinished(db, id))?.iter().any(|job| job.kind != JobKind::Rendition) {
+            fail!(Conflict, "the media has a job that has not ended; cancel it, or delete with ?force=true");
+        }
+        let delete_row = || self.store.write(|db| Ok(db.execute("DELETE FROM media WHERE id = ?", [id])?));
+        self.jobs.end_all_of(id, None, || self.store.changing_media(id, delete_row))?;
+        self.forget(id);
+        self.announce(id);
+        Ok(())
+    }
+
+    /// Stores a new media item or version with its index, and queues the rendition that it needs.
+    fn save(&self, media: &Media, index: &Index) -> Result<Media> {
+        self.jobs.submit(|db: &Transaction| {
+            media.save(db, index)?;
+            Ok((!media.playable).then(|| Job::new(JobKind::Rendition, &media.id, media.version, media.frames)))
+        })?;
+        self.announce(&media.id);
+        self.store.read(|db| Media::find(db, &media.id))
+    }
+
+    fn forget(&self, id: &str) {
+        self.indexes.forget(|key| key.id == id);
+        self.pictures.forget(|(key, _)| key.id == id);
+        self.thumbnails.forget(|(key, _)| key.id == id);
+        self.readers.forget(id);
+        self.forgetters.lock().iter().for_each(|forget| forget(id));
+    }
+
+    fn announce(&self, id: &str) {
+        self.hub.publish(TOPIC, Kind::Changed, &json!({ "media": id }));
+        self.hub.publish(&format!("media/{id}"), Kind::Changed, &json!({}));
+    }
+}

@@ -1,0 +1,64 @@
+//! The job that makes media playable.
+
+use std::sync::Arc;
+
+use rusqlite::params;
+
+use super::{Library, Media, record};
+use crate::error::{Result, fail};
+use crate::jobs::{Job, JobKind, Run, Runner};
+use crate::media::rendition;
+use crate::nn;
+use crate::runtime::{Priority, Scheduler, Work};
+use crate::store::Folder;
+
+pub struct RenditionRunner {
+    pub library: Arc<Library>,
+    pub scheduler: Arc<Scheduler>,
+}
+
+impl Runner for RenditionRunner {
+    fn run(&self, run: &mut Run) -> Result<()> {
+        let (library, store) = (&self.library, &self.library.store);
+        let media = library.find(&run.job.media)?;
+        let (source, index) =
+            (library.source(&media)?, Arc::new(store.read(|db| record::load_index(db, &media.key()))?));
+        let staged = store.stage()?;
+        // Someone is waiting to watch, so this goes ahead of analysis, but never of a click.
+        self.scheduler.run_here(Work::new(Priority::Prefetch, run.stop.clone()), || {
+            rendition::write(&source, &index, staged.path(), |done| {
+                nn::yield_point()?;
+                run.progress(done)
+            })
+        })?;
+        source.open()?;
+        staged.as_file().sync_all()?;
+        run.commit(media.frames, |db| {
+            store.keep(staged, Folder::Renditions, &media.id)?;
+            Ok(db.execute(
+                "UPDATE media SET rendition_type = ? WHERE id = ?",
+                params![rendition::content_type(&index), media.id],
+            )?)
+        })?;
+        library.announce(&media.id);
+        Ok(())
+    }
+}
+
+impl Library {
+    /// Queues another attempt after a rendition failed or was cancelled. It blocks.
+    pub fn retry_rendition(&self, id: &str) -> Result<Job> {
+        self.source(&self.find(id)?)?;
+        let mut unfinished = None;
+        let queued = self.jobs.submit(|db| {
+            let media = Media::find(db, id)?;
+            if media.playable {
+                fail!(Conflict, "the media is playable already");
+            }
+            unfinished = Job::unfinished(db, id)?.into_iter().find(|job| job.kind == JobKind::Rendition);
+            Ok(unfinished.is_none().then(|| Job::new(JobKind::Rendition, id, media.version, media.frames)))
+        })?;
+        self.announce(id);
+        Ok(queued.or(unfinished).expect("a job was found or queued"))
+    }
+}

@@ -1,0 +1,134 @@
+//! Requests on the socket.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_value::Value;
+
+use super::Encoded;
+use crate::error::{Code, Result, fail};
+
+pub type RequestId = i64;
+
+/// The variant is the request's `op`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Request {
+    Ping {},
+    Cancel {
+        target: RequestId,
+    },
+    Subscribe {
+        topic: String,
+        after: Option<Cursor>,
+    },
+    Unsubscribe {
+        topic: String,
+    },
+    Publish {
+        topic: String,
+        data: Option<Value>,
+        terminal: Option<bool>,
+    },
+    Prepare(Prepare),
+    Suggest(Suggest),
+    #[serde(rename = "job.pause")]
+    PauseJob {
+        job: String,
+    },
+    #[serde(rename = "job.resume")]
+    ResumeJob {
+        job: String,
+    },
+    #[serde(rename = "job.cancel")]
+    CancelJob {
+        job: String,
+    },
+}
+
+/// A place in a topic.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cursor {
+    pub epoch: String,
+    pub seq: u64,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Prepare {
+    pub media: String,
+    pub frame: u32,
+    pub slot: Option<Slot>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Suggest {
+    pub media: String,
+    pub frame: u32,
+    pub points: Option<Vec<Point>>,
+    #[serde(rename = "box")]
+    pub bounds: Option<[f32; 4]>,
+    pub candidates: Option<usize>,
+    /// How far, in pixels, a polygon may stray from the mask's edge.
+    pub tolerance: Option<f32>,
+    pub slot: Option<Slot>,
+    pub draft: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Point {
+    pub x: f32,
+    pub y: f32,
+    /// 1 on the object, 0 off it.
+    pub label: u8,
+}
+
+/// A newer request with the same slot cancels the older.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a string or an integer")]
+pub enum Slot {
+    Name(String),
+    Number(i64),
+}
+
+impl Request {
+    /// The request's id, where one can be read, and the request.
+    pub fn parse(message: &Encoded) -> (Option<RequestId>, Result<Self>) {
+        match Self::split(message) {
+            Ok((id, fields)) => (id, Self::from_fields(fields)),
+            Err(error) => (None, Err(error)),
+        }
+    }
+
+    fn split(message: &Encoded) -> Result<(Option<RequestId>, BTreeMap<Value, Value>)> {
+        let Value::Map(mut fields) = message.decode()? else {
+            fail!(BadRequest, "a request is a map with `id` and `op`")
+        };
+        let id = fields.remove(&Value::String("id".into())).unwrap_or(Value::Unit);
+        Ok((id.deserialize_into().map_err(|_| Code::BadRequest.because("`id` must be an integer"))?, fields))
+    }
+
+    fn from_fields(mut fields: BTreeMap<Value, Value>) -> Result<Self> {
+        let Some(op @ Value::String(_)) = fields.remove(&Value::String("op".into())) else {
+            fail!(BadRequest, "a request needs `op`, a string")
+        };
+        // Serde's own `tag` would buffer the fields, and lose the name of the one that is wrong.
+        serde_path_to_error::deserialize(Value::Map(BTreeMap::from([(op, Value::Map(fields))]))).map_err(|error| {
+            let cause = error.inner().to_string();
+            Code::BadRequest.because(match cause.strip_prefix("Unknown variant") {
+                Some(rest) if error.path().iter().len() == 0 => format!("unknown op{rest}"),
+                _ => format!("{}: {cause}", error.path()),
+            })
+        })
+    }
+
+    pub fn slot(&self) -> Option<&Slot> {
+        match self {
+            Self::Prepare(Prepare { slot, .. }) | Self::Suggest(Suggest { slot, .. }) => slot.as_ref(),
+            _ => None,
+        }
+    }
+}

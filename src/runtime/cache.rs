@@ -1,0 +1,172 @@
+//! A cache bounded by bytes, with one computation per key.
+//!
+//! A computation runs as a task of its own, at the priority of its most urgent waiter, so no
+//! caller's departure fails the others. Failures reach every waiter and are not kept.
+
+use std::hash::Hash;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use dashmap::{DashMap, Entry};
+use futures_util::FutureExt;
+use tokio::sync::watch;
+
+use super::{Priority, Work};
+use crate::error::{Code, Result};
+
+/// How often a computation checks that someone still waits for it. Two checks in a row must find
+/// nobody, so that a request that replaces another takes over its computation.
+const ABANDON_CHECK: Duration = Duration::from_millis(25);
+
+pub trait Weighted {
+    /// Memory held, including the key's if that is large.
+    fn size_bytes(&self) -> usize;
+}
+
+pub struct Cache<K, V: ?Sized>(Arc<Shared<K, V>>);
+
+struct Shared<K, V: ?Sized> {
+    slots: DashMap<K, Slot<V>>,
+    budget_bytes: usize,
+    stops_unwanted_work: bool,
+    held_bytes: AtomicUsize,
+    uses: AtomicU64,
+    computations: AtomicU64,
+}
+
+enum Slot<V: ?Sized> {
+    Computing { work: Work, outcome: watch::Receiver<Option<Result<Arc<V>>>> },
+    Ready { value: Arc<V>, last_use: u64 },
+}
+
+impl<K, V> Cache<K, V>
+where
+    K: Clone + Eq + Hash + Send + Sync + 'static,
+    V: Weighted + Send + Sync + ?Sized + 'static,
+{
+    /// A cache that cancels a computation once nobody waits for it.
+    pub fn new(budget_bytes: usize) -> Self {
+        Self::with(budget_bytes, true)
+    }
+
+    /// A cache whose computations always run to their end.
+    pub fn persistent(budget_bytes: usize) -> Self {
+        Self::with(budget_bytes, false)
+    }
+
+    fn with(budget_bytes: usize, stops_unwanted_work: bool) -> Self {
+        let (held_bytes, uses, computations) = Default::default();
+        Self(Arc::new(Shared {
+            slots: DashMap::new(),
+            budget_bytes,
+            stops_unwanted_work,
+            held_bytes,
+            uses,
+            computations,
+        }))
+    }
+
+    /// How many computations have been started.
+    pub fn computations(&self) -> u64 {
+        self.0.computations.load(Relaxed)
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.0.held_bytes.load(Relaxed)
+    }
+
+    pub fn is_ready(&self, key: &K) -> bool {
+        self.0.slots.get(key).is_some_and(|slot| matches!(*slot, Slot::Ready { .. }))
+    }
+
+    /// The value for `key`. `compute` is called only if nobody has it or is making it.
+    pub async fn get<F>(&self, key: K, priority: Priority, compute: impl FnOnce(Work) -> F) -> Result<Arc<V>>
+    where
+        F: Future<Output = Result<Arc<V>>> + Send + 'static,
+    {
+        let (_interest, mut outcome, start) = match self.0.slots.entry(key.clone()) {
+            Entry::Occupied(mut slot) => match slot.get_mut() {
+                Slot::Ready { value, last_use } => {
+                    *last_use = self.0.uses.fetch_add(1, Relaxed);
+                    return Ok(value.clone());
+                }
+                Slot::Computing { work, outcome } => (work.add_interest(priority), outcome.clone(), None),
+            },
+            Entry::Vacant(slot) => {
+                let (work, (sender, outcome)) = (Work::default(), watch::channel(None));
+                let interest = work.add_interest(priority);
+                slot.insert(Slot::Computing { work: work.clone(), outcome: outcome.clone() });
+                (interest, outcome, Some((work, sender)))
+            }
+        };
+        if let Some((work, sender)) = start {
+            self.0.computations.fetch_add(1, Relaxed);
+            tokio::spawn(self.0.clone().drive(key, compute(work.clone()), work, sender));
+        }
+        let outcome = outcome.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
+        outcome.unwrap_or_else(|| Err(Code::Internal.because("the server is shutting down")))
+    }
+
+    /// Drops the finished values whose keys match.
+    pub fn forget(&self, matches: impl Fn(&K) -> bool) {
+        let keys: Vec<K> = self.0.slots.iter().map(|slot| slot.key().clone()).filter(matches).collect();
+        keys.iter().for_each(|key| self.0.remove_ready(key));
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
+    async fn drive(
+        self: Arc<Self>,
+        key: K,
+        compute: impl Future<Output = Result<Arc<V>>>,
+        work: Work,
+        waiters: watch::Sender<Option<Result<Arc<V>>>>,
+    ) {
+        let outcome = tokio::select! {
+            outcome = AssertUnwindSafe(compute).catch_unwind() => outcome.unwrap_or_else(|_| Err(Code::Internal.because("the work stopped unexpectedly"))),
+            () = self.abandoned(&key, &work), if self.stops_unwanted_work => return work.cancel.cancel(),
+        };
+        match &outcome {
+            Ok(value) => self.keep(key, value.clone()),
+            Err(_) => drop(self.slots.remove(&key)),
+        }
+        waiters.send_replace(Some(outcome));
+    }
+
+    /// Returns once nobody has waited for a while. The key is gone by then, so nobody can start to.
+    async fn abandoned(&self, key: &K, work: &Work) {
+        let mut was_unwanted = false;
+        loop {
+            tokio::time::sleep(ABANDON_CHECK).await;
+            if was_unwanted && self.slots.remove_if(key, |_, _| work.wanted_at().is_none()).is_some() {
+                return;
+            }
+            was_unwanted = work.wanted_at().is_none();
+        }
+    }
+
+    /// The newest value stays even if it alone is over budget: its next use is the likeliest.
+    fn keep(&self, key: K, value: Arc<V>) {
+        let newest = self.uses.fetch_add(1, Relaxed);
+        self.held_bytes.fetch_add(value.size_bytes(), Relaxed);
+        self.slots.insert(key, Slot::Ready { value, last_use: newest });
+        while self.held_bytes.load(Relaxed) > self.budget_bytes {
+            let others = self.slots.iter().filter_map(|slot| match *slot {
+                Slot::Ready { last_use, .. } if last_use < newest => Some((last_use, slot.key().clone())),
+                _ => None,
+            });
+            let Some((_, stalest)) = others.min_by_key(|(last_use, _)| *last_use) else { break };
+            self.remove_ready(&stalest);
+        }
+    }
+
+    fn remove_ready(&self, key: &K) {
+        if let Some((_, Slot::Ready { value, .. })) =
+            self.slots.remove_if(key, |_, slot| matches!(slot, Slot::Ready { .. }))
+        {
+            self.held_bytes.fetch_sub(value.size_bytes(), Relaxed);
+        }
+    }
+}

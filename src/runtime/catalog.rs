@@ -1,0 +1,36 @@
+//! The published checkpoints that Framewire knows, pinned by commit and checksum.
+
+pub struct Published {
+    pub name: &'static str,
+    pub revision: &'static str,
+    pub files: &'static [PublishedFile],
+}
+
+pub struct PublishedFile {
+    pub name: &'static str,
+    pub bytes: u64,
+    pub sha256: &'static str,
+}
+
+impl Published {
+    pub fn find(name: &str) -> Option<&'static Self> {
+        CATALOG.iter().find(|published| published.name == name)
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.bytes).sum()
+    }
+}
+
+const fn file(name: &'static str, bytes: u64, sha256: &'static str) -> PublishedFile {
+    PublishedFile { name, bytes, sha256 }
+}
+
+pub const CATALOG: &[Published] = &[Published {
+    name: "facebook/sam2.1-hiera-tiny",
+    revision: "de431c4043854a71d8101e17995dfe596bf101a5",
+    files: &[
+        file("config.json", 5695, "860aff9751b139d83a4ad7df1e5535416fded533e0ead02625edbefcb9953cce"),
+        file("model.safetensors", 155_908_064, "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7"),
+    ],
+}];

@@ -1,0 +1,19 @@
+//! The one runtime: each model is loaded once, each input is encoded once, and a click goes ahead
+//! of batch work.
+
+mod cache;
+mod catalog;
+mod download;
+mod models;
+mod scheduler;
+#[cfg(test)]
+mod tests;
+mod turns;
+mod work;
+
+pub use cache::{Cache, Weighted};
+pub use catalog::{CATALOG, Published};
+pub use download::{Condition, WeightStore};
+pub use models::{Model, ModelPool, TOPIC as MODELS_TOPIC};
+pub use scheduler::{Scheduler, Timing};
+pub use work::{Priority, Work};

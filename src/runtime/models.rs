@@ -1,0 +1,165 @@
+//! Loaded models, shared by everything that uses them, and the `models` topic that reports on them.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Cache, Priority, Published, WeightStore, Weighted};
+use crate::error::{Result, blocking, fail};
+use crate::hub::{Hub, Kind, Snapshot};
+use crate::nn::Precision;
+use crate::settings::{PrecisionSetting, Settings};
+
+pub const TOPIC: &str = "models";
+const PROGRESS_STEPS: u64 = 200;
+
+pub trait Model: Sized + Send + Sync + 'static {
+    fn load(folder: &Path, precision: Precision) -> candle_core::Result<Self>;
+}
+
+struct Loaded {
+    model: Arc<dyn Any + Send + Sync>,
+    checkpoint_bytes: usize,
+}
+
+impl Weighted for Loaded {
+    fn size_bytes(&self) -> usize {
+        self.checkpoint_bytes
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Absent,
+    Downloading,
+    Stored,
+    Loading,
+    Ready,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Status {
+    model: String,
+    state: State,
+    done: u64,
+    total: u64,
+}
+
+pub struct ModelPool {
+    loaded: Cache<(TypeId, String), Loaded>,
+    weights: WeightStore,
+    precision: Precision,
+    statuses: Mutex<BTreeMap<String, Status>>,
+    hub: Arc<Hub>,
+}
+
+impl ModelPool {
+    pub fn new(settings: &Settings, weights: WeightStore, hub: Arc<Hub>) -> Result<Self> {
+        let mut statuses = BTreeMap::new();
+        for (setting, name) in settings.models() {
+            let published = Published::find(name);
+            if published.is_none() && !Path::new(name).is_dir() {
+                fail!(
+                    BadRequest,
+                    "`{setting}` is {name:?}, which is neither a folder nor a model in `framewire models list`"
+                );
+            }
+            let state =
+                if published.is_none_or(|published| weights.has(published)) { State::Stored } else { State::Absent };
+            statuses.insert(
+                name.to_owned(),
+                Status { model: name.to_owned(), state, done: 0, total: published.map_or(0, Published::total_bytes) },
+            );
+        }
+        let precision = match settings.precision {
+            PrecisionSetting::Int8 => Precision::integer(),
+            PrecisionSetting::F32 => Precision::F32,
+        };
+        Ok(Self {
+            loaded: Cache::persistent(settings.model_cache_mb.bytes()),
+            weights,
+            precision,
+            statuses: Mutex::new(statuses),
+            hub,
+        })
+    }
+
+    /// How many times a model has been loaded.
+    pub fn loads(&self) -> u64 {
+        self.loaded.computations()
+    }
+
+    /// The model in the catalog entry or folder `name`, downloaded and loaded if need be.
+    pub async fn get<M: Model>(self: &Arc<Self>, name: &str) -> Result<Arc<M>> {
+        let load = |_| {
+            let (pool, name) = (self.clone(), name.to_owned());
+            blocking(move || {
+                let outcome = pool
+                    .load::<M>(&name)
+                    .map_err(|error| error.during(format_args!("model {name} could not be loaded")));
+                match &outcome {
+                    Ok(_) => pool.report(&name, State::Ready, 0, Kind::Done, json!({})),
+                    Err(error) => pool.report(&name, State::Failed, 0, Kind::Failed, json!(error)),
+                }
+                outcome.map(Arc::new)
+            })
+        };
+        let loaded = self.loaded.get((TypeId::of::<M>(), name.to_owned()), Priority::Click, load).await?;
+        Ok(loaded.model.clone().downcast().expect("the key holds the model's type"))
+    }
+
+    fn load<M: Model>(&self, name: &str) -> Result<Loaded> {
+        let folder = match Published::find(name) {
+            None => PathBuf::from(name),
+            Some(published) => {
+                let (total, mut reported_step) = (published.total_bytes(), None);
+                self.weights.fetch(published, |done| {
+                    let step = Some(done * PROGRESS_STEPS / total);
+                    if std::mem::replace(&mut reported_step, step) != step {
+                        self.report(
+                            name,
+                            State::Downloading,
+                            done,
+                            Kind::Progress,
+                            json!({ "stage": "download", "done": done, "total": total }),
+                        );
+                    }
+                })?
+            }
+        };
+        let checkpoint_bytes = folder.join("model.safetensors").metadata().map_or(0, |metadata| metadata.len());
+        self.report(
+            name,
+            State::Loading,
+            0,
+            Kind::Progress,
+            json!({ "stage": "load", "done": 0, "total": checkpoint_bytes }),
+        );
+        let started = std::time::Instant::now();
+        let model = Arc::new(M::load(&folder, self.precision)?);
+        tracing::info!(model = name, precision = ?self.precision, elapsed = ?started.elapsed(), "loaded");
+        Ok(Loaded { model, checkpoint_bytes: checkpoint_bytes as usize })
+    }
+
+    fn report(&self, name: &str, state: State, done: u64, kind: Kind, mut fields: serde_json::Value) {
+        let mut statuses = self.statuses.lock();
+        if let Some(status) = statuses.get_mut(name) {
+            (status.state, status.done) = (state, done);
+        }
+        fields["model"] = name.into();
+        self.hub.publish(TOPIC, kind, &fields);
+    }
+
+    /// Calls `subscribe` with the topic's state, which cannot change meanwhile.
+    pub fn with_snapshot<T>(&self, subscribe: impl FnOnce(Snapshot) -> T) -> T {
+        let statuses = self.statuses.lock();
+        subscribe(Snapshot { state: json!({ "models": statuses.values().collect::<Vec<_>>() }), ending: None })
+    }
+}

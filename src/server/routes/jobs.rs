@@ -1,0 +1,14 @@
+use actix_web::HttpResponse;
+use actix_web::web::{Data, Path};
+
+use super::json_from;
+use crate::app::App;
+use crate::error::Result;
+
+pub async fn list(app: Data<App>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, |app| app.jobs.list()).await
+}
+
+pub async fn show(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| app.jobs.get(&id)).await
+}

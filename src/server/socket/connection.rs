@@ -1,0 +1,33 @@
+//! Makes sure that a dead socket's TCP connection really goes. actix would wait for ever to flush
+//! its last bytes to a peer that has stopped reading.
+
+use std::any::Any;
+use std::os::fd::{AsRawFd, RawFd};
+use std::time::Duration;
+
+use actix_web::HttpRequest;
+use actix_web::dev::Extensions;
+use actix_web::rt::net::TcpStream;
+
+struct Descriptor(#[cfg_attr(not(target_os = "linux"), expect(dead_code))] RawFd);
+
+pub fn remember_connection(connection: &dyn Any, data: &mut Extensions) {
+    if let Some(stream) = connection.downcast_ref::<TcpStream>() {
+        data.insert(Descriptor(stream.as_raw_fd()));
+    }
+}
+
+/// Has the kernel end the connection once sent data has waited this long. Call it from a handler.
+#[cfg(target_os = "linux")]
+pub fn abort_when_stalled(request: &HttpRequest, timeout: Duration) {
+    let Some(Descriptor(descriptor)) = request.conn_data() else { return };
+    // SAFETY: a handler is polled by its connection's task, which owns the descriptor.
+    let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(*descriptor) };
+    if let Err(error) = socket2::SockRef::from(&descriptor).set_tcp_user_timeout(Some(timeout)) {
+        tracing::warn!(%error, "a socket has no send time-out");
+    }
+}
+
+/// Other systems have no such time-out. The socket's requests and queues are still freed.
+#[cfg(not(target_os = "linux"))]
+pub fn abort_when_stalled(_: &HttpRequest, _: Duration) {}

@@ -1,0 +1,127 @@
+//! The requests in flight on one socket. Dropping this cancels them all.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+use super::replies::Replies;
+use super::topics::Subscriptions;
+use super::{operations, topics};
+use crate::app::App;
+use crate::error::{Code, Result, blocking, fail};
+use crate::hub::Outbox;
+use crate::protocol::{Encoded, Request, RequestId, Slot};
+
+/// A larger message is parsed off the async thread.
+const INLINE_PARSE_BYTES: usize = 64 << 10;
+
+pub struct Requests {
+    app: Arc<App>,
+    outbox: Arc<Outbox>,
+    subscriptions: Subscriptions,
+    /// By a serial number, since a request need not have an id.
+    in_flight: Rc<RefCell<HashMap<u64, InFlight>>>,
+    started: u64,
+}
+
+struct InFlight {
+    id: Option<RequestId>,
+    slot: Option<Slot>,
+    cancel: CancellationToken,
+}
+
+impl Requests {
+    pub fn new(app: Arc<App>, outbox: Arc<Outbox>) -> Self {
+        Self { app, outbox, subscriptions: Subscriptions::default(), in_flight: Rc::default(), started: 0 }
+    }
+
+    /// Topic operations take effect here, in the order sent. The rest run concurrently.
+    pub async fn handle(&mut self, message: Encoded) {
+        let (id, request) = if message.bytes().len() <= INLINE_PARSE_BYTES {
+            Request::parse(&message)
+        } else {
+            blocking(move || Ok(Request::parse(&message))).await.unwrap_or_else(|error| (None, Err(error)))
+        };
+        let replies = Replies { id, outbox: self.outbox.clone() };
+        let outcome = match request {
+            Ok(request) => self.dispatch(request, &replies).await,
+            Err(error) => Err(error),
+        };
+        if let Err(error) = outcome {
+            replies.fail(&error);
+        }
+    }
+
+    async fn dispatch(&mut self, request: Request, replies: &Replies) -> Result<()> {
+        if let Some(id) =
+            replies.id.filter(|id| self.in_flight.borrow().values().any(|request| request.id == Some(*id)))
+        {
+            fail!(BadRequest, "request {id} is still in flight; give each request its own `id`");
+        }
+        match request {
+            Request::Ping {} => {}
+            Request::Cancel { target } => self.cancel_where(|request| request.id == Some(target)),
+            Request::Unsubscribe { topic } => self.subscriptions.remove(&topic),
+            Request::Publish { topic, data, terminal } => {
+                topics::publish(&self.app.hub, &topic, data, terminal == Some(true))?
+            }
+            _ if self.outbox.is_over_reply_budget() => {
+                fail!(Overloaded, "too many replies are unread; read them first, or raise `socket_replies_mb`")
+            }
+            Request::Subscribe { topic, after } => {
+                return self.subscriptions.add(&self.app, topic, after, replies).await;
+            }
+            request => return self.start(request, replies.clone()),
+        }
+        replies.finish(Ok(()));
+        Ok(())
+    }
+
+    fn start(&mut self, request: Request, replies: Replies) -> Result<()> {
+        let slot = request.slot().cloned();
+        self.cancel_where(|older| slot.is_some() && older.slot == slot);
+        let limit = self.app.settings.max_requests_per_socket.get();
+        if self.in_flight.borrow().len() >= limit {
+            fail!(
+                Overloaded,
+                "this socket has {limit} requests in flight; wait for some to end, or raise `max_requests_per_socket`"
+            );
+        }
+        self.started += 1;
+        let (serial, cancel) = (self.started, CancellationToken::new());
+        self.in_flight.borrow_mut().insert(serial, InFlight { id: replies.id, slot, cancel: cancel.clone() });
+        let (app, in_flight) = (self.app.clone(), self.in_flight.clone());
+        actix_web::rt::spawn(async move {
+            // A change to the store runs to its end, so that `cancelled` never hides an effect.
+            let can_stop = operations::changes_nothing(&request);
+            let outcome = tokio::select! {
+                biased;
+                () = cancel.cancelled(), if can_stop => None,
+                outcome = AssertUnwindSafe(operations::run(&app, request, &replies, &cancel)).catch_unwind() => Some(outcome),
+            };
+            in_flight.borrow_mut().remove(&serial);
+            match outcome {
+                None => replies.send("cancelled", &()),
+                Some(outcome) => replies.finish(
+                    outcome.unwrap_or_else(|_| Err(Code::Internal.because("the request stopped unexpectedly"))),
+                ),
+            }
+        });
+        Ok(())
+    }
+
+    fn cancel_where(&self, matches: impl Fn(&InFlight) -> bool) {
+        self.in_flight.borrow().values().filter(|request| matches(request)).for_each(|request| request.cancel.cancel());
+    }
+}
+
+impl Drop for Requests {
+    fn drop(&mut self) {
+        self.cancel_where(|_| true);
+    }
+}
