@@ -138,6 +138,13 @@ describe('a subscription', () => {
     expect(listener.onGap).not.toHaveBeenCalled();
   });
 
+  test('passes on an event from before it began, without moving back', async () => {
+    publish(2);
+    expect(listener.onEvent).toHaveBeenCalledOnce();
+    await reconnect();
+    expect(lastSent()).toMatchObject({ after: { epoch: 'a', seq: 4 } });
+  });
+
   test('keeps its place when a replay is cut short', async () => {
     await reconnect();
     confirm('a', 9, true);

@@ -44,7 +44,8 @@ export class Subscriptions {
     const subscription = this.byTopic.get(topic);
     if (!subscription?.confirmed) return;
     const { cursor, listener } = subscription;
-    if (cursor && event.seq !== undefined) cursor.seq = event.seq;
+    // The terminal event that follows a snapshot can be older than the cursor, and is still news.
+    if (cursor && event.seq !== undefined) cursor.seq = Math.max(cursor.seq, event.seq);
     listener.onEvent(event as TopicEvent<Topic>);
     if (event.type === 'lagged') listener.onGap?.();
   }

@@ -68,9 +68,14 @@ export interface Ticket {
 
 export interface Job extends Progress {
   id: string;
-  kind: string;
+  kind: 'rendition' | 'analysis';
   media: string;
+  layer?: string;
   state: 'queued' | 'running' | 'paused' | 'done' | 'failed' | 'cancelled';
+  /** Lower runs sooner. */
+  position: number;
+  /** RFC 3339. */
+  created_at: string;
   error?: WireError;
 }
 
@@ -164,11 +169,15 @@ export interface Operations {
 
 // Topics
 
-export type JobEvent =
-  | { type: 'snapshot'; job: Job }
-  | { type: 'started' | 'done' | 'cancelled' }
-  | ({ type: 'progress' } & Progress)
-  | ({ type: 'failed' } & WireError);
+/** Only replies have an `id`, so events name the job in `job`. */
+type JobFields = Omit<Job, 'id'> & { job: string };
+
+export type JobChange =
+  | ({ type: 'started' | 'changed' | 'done' | 'cancelled' } & JobFields)
+  | ({ type: 'failed' } & JobFields & WireError)
+  | ({ type: 'progress'; job: string } & Progress);
+
+export type JobEvent = JobChange | ({ type: 'snapshot' } & JobFields);
 
 export type ModelEvent =
   | { type: 'snapshot'; models: ModelStatus[] }

@@ -8,19 +8,12 @@ const UNHEARD_OF: JobView = { state: 'queued', done: 0, total: 0 };
 
 function applied(job: JobView, event: TopicEvent<`job/${string}`>): JobView {
   switch (event.type) {
-    case 'snapshot':
-      return event.job;
-    case 'started':
-      return { ...job, state: 'running' };
-    case 'progress':
-      return { state: 'running', done: event.done, total: event.total };
-    case 'failed':
-      return { ...job, state: 'failed', error: event };
-    case 'done':
-    case 'cancelled':
-      return { ...job, state: event.type };
-    default:
+    case 'lagged':
       return job;
+    case 'progress':
+      return { ...job, done: event.done, total: event.total };
+    default:
+      return event;
   }
 }
 
