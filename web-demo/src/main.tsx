@@ -1,11 +1,14 @@
 import './ui/ui.css';
+import './ui/forms.css';
 import { render } from 'preact';
 import { App } from './app/App.tsx';
 import { startSession } from './app/session.ts';
+import { watchJobs } from './jobs/jobs.ts';
 import { watchLibrary } from './library/library.ts';
 import { watchModels } from './models/models.ts';
 
 watchLibrary();
+watchJobs();
 watchModels();
 startSession();
 render(<App />, document.getElementById('app') ?? document.body);

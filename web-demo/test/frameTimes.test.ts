@@ -30,3 +30,9 @@ test('treats a photo as one frame', () => {
   const photo = new FrameTimes([0], 0);
   expect([photo.frameAt(5), photo.clamp(-1), photo.clamp(1)]).toEqual([0, 0, 0]);
 });
+
+test('the bounds of a range fall between frames, and are open at the ends of the clip', () => {
+  const late = new FrameTimes([10, 11, 13, 14], 5);
+  expect(late.boundsSecs(1, 2)).toEqual({ start: 10.5, end: 13.5 });
+  expect(late.boundsSecs(0, 3)).toEqual({});
+});

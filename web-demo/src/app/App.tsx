@@ -1,3 +1,4 @@
+import { JobsPage } from '../jobs/JobsPage.tsx';
 import { DropTarget } from '../library/DropTarget.tsx';
 import { LibraryPage } from '../library/LibraryPage.tsx';
 import { UploadList } from '../library/UploadList.tsx';
@@ -12,6 +13,8 @@ function Page() {
   switch (route.value.page) {
     case 'library':
       return <LibraryPage />;
+    case 'jobs':
+      return <JobsPage />;
     case 'viewer':
       return <ViewerPage mediaId={route.value.mediaId} />;
   }

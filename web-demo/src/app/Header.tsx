@@ -1,6 +1,7 @@
 import type { ConnectionState } from '../client/index.ts';
+import { unfinishedJobs } from '../jobs/jobs.ts';
 import { ModelProgress } from '../models/ModelProgress.tsx';
-import { LIBRARY_HREF, route } from './route.ts';
+import { JOBS_HREF, LIBRARY_HREF, route } from './route.ts';
 import { connection } from './server.ts';
 
 const CONNECTION_LABELS: Record<ConnectionState, string> = {
@@ -20,6 +21,10 @@ export function Header() {
       <nav class="grow">
         <a href={LIBRARY_HREF} aria-current={route.value.page === 'library' ? 'page' : undefined}>
           Library
+        </a>
+        <a href={JOBS_HREF} aria-current={route.value.page === 'jobs' ? 'page' : undefined}>
+          Jobs
+          {unfinishedJobs.value.length > 0 && <span class="tag running">{unfinishedJobs.value.length}</span>}
         </a>
       </nav>
       <ModelProgress />

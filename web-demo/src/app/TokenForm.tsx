@@ -1,15 +1,13 @@
 import { useRef } from 'preact/hooks';
 import { Failure } from '../ui/Callout.tsx';
+import { submitting } from '../ui/Field.tsx';
 import { useAction } from '../ui/useAction.ts';
 import { signIn } from './session.ts';
 
 export function TokenForm() {
   const input = useRef<HTMLInputElement>(null);
   const { busy, failure, run } = useAction();
-  const submit = (event: Event) => {
-    event.preventDefault();
-    run(() => signIn(input.current?.value.trim() ?? ''));
-  };
+  const submit = submitting(() => run(() => signIn(input.current?.value.trim() ?? '')));
   return (
     <main class="centred">
       <form class="token-form stack" onSubmit={submit}>

@@ -36,6 +36,14 @@ export class FrameTimes {
     return this.timeSecs(frame) - this.startSecs;
   }
 
+  /** `start` and `end` for a range of frames. They fall between frames, where rounding cannot matter. */
+  boundsSecs(first: number, last: number): { start?: number; end?: number } {
+    return {
+      start: first > 0 ? this.middleSecs(first - 1) : undefined,
+      end: last < this.lastFrame ? this.middleSecs(last) : undefined,
+    };
+  }
+
   clamp(frame: number): number {
     return Math.max(0, Math.min(this.lastFrame, frame));
   }

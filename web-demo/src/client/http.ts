@@ -1,6 +1,17 @@
 import { disconnectedError, httpError } from './errors.ts';
-import { type MediaRef, mediaPath, Urls } from './urls.ts';
+import { layerPath, type MediaRef, mediaPath, Urls } from './urls.ts';
 import type { ImportListing, Job, Media, Ticket } from './wire.ts';
+import type { Preset, PresetFields } from './wireAnalysis.ts';
+import type {
+  Annotation,
+  AnnotationFields,
+  Counts,
+  EditHistory,
+  FrameRange,
+  FrameResult,
+  Layer,
+  Track,
+} from './wireLayers.ts';
 
 export interface HttpOptions {
   /** Such as `http://127.0.0.1:8080`. */
@@ -10,12 +21,16 @@ export interface HttpOptions {
 }
 
 interface Call {
-  method?: 'POST' | 'DELETE';
+  method?: 'POST' | 'PUT' | 'DELETE';
   headers?: Record<string, string>;
   body?: string | Blob;
 }
 
 const bearer = (token?: string): Record<string, string> => (token ? { Authorization: `Bearer ${token}` } : {});
+
+function withJson(method: Call['method'], body: object): Call {
+  return { method, headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) };
+}
 
 /** The HTTP routes. Every failure is a `FramewireError`. */
 export class HttpClient {
@@ -69,8 +84,71 @@ export class HttpClient {
   }
 
   importMedia(path: string): Promise<Media> {
-    const headers = { 'Content-Type': 'application/json' };
-    return this.json(this.urls.api('/imports'), { method: 'POST', headers, body: JSON.stringify({ path }) });
+    return this.json(this.urls.api('/imports'), withJson('POST', { path }));
+  }
+
+  listJobs(): Promise<Job[]> {
+    return this.json(this.urls.api('/jobs'));
+  }
+
+  /** What the detector can find. */
+  listLabels(): Promise<string[]> {
+    return this.json(this.urls.api('/labels'));
+  }
+
+  listPresets(): Promise<Preset[]> {
+    return this.json(this.urls.api('/presets'));
+  }
+
+  async savePreset(name: string, fields: PresetFields): Promise<void> {
+    await this.call(this.presetUrl(name), withJson('PUT', fields));
+  }
+
+  async deletePreset(name: string): Promise<void> {
+    await this.call(this.presetUrl(name), { method: 'DELETE' });
+  }
+
+  /** Oldest first. */
+  listLayers(media: string): Promise<Layer[]> {
+    return this.json(this.urls.api(`${mediaPath(media)}/layers`));
+  }
+
+  /** Frames that were never analysed are absent. */
+  listResults(layer: string, { first, last }: Partial<FrameRange> = {}): Promise<FrameResult[]> {
+    return this.json(this.urls.api(`${layerPath(layer)}/results`, { first, last }));
+  }
+
+  listTracks(layer: string): Promise<Track[]> {
+    return this.json(this.urls.api(`${layerPath(layer)}/tracks`));
+  }
+
+  getCounts(layer: string): Promise<Counts> {
+    return this.json(this.urls.api(`${layerPath(layer)}/counts`));
+  }
+
+  getHistory(media: string): Promise<EditHistory> {
+    return this.json(this.urls.api(`${mediaPath(media)}/history`));
+  }
+
+  listAnnotations(media: string): Promise<Annotation[]> {
+    return this.json(this.annotationUrl(media));
+  }
+
+  /** Replaces the annotation `id`, or else adds one. */
+  async saveAnnotation(media: string, fields: AnnotationFields, id?: string): Promise<void> {
+    await this.call(this.annotationUrl(media, id), withJson(id === undefined ? 'POST' : 'PUT', fields));
+  }
+
+  async deleteAnnotation(media: string, id: string): Promise<void> {
+    await this.call(this.annotationUrl(media, id), { method: 'DELETE' });
+  }
+
+  private presetUrl(name: string): string {
+    return this.urls.api(`/presets/${encodeURIComponent(name)}`);
+  }
+
+  private annotationUrl(media: string, id?: string): string {
+    return this.urls.api(`${mediaPath(media)}/annotations${id === undefined ? '' : `/${encodeURIComponent(id)}`}`);
   }
 
   private async json<T>(url: string, call?: Call): Promise<T> {

@@ -8,3 +8,5 @@ export * from './socket.ts';
 export type { TopicListener } from './subscriptions.ts';
 export { type MediaRef, Urls } from './urls.ts';
 export type * from './wire.ts';
+export type * from './wireAnalysis.ts';
+export type * from './wireLayers.ts';

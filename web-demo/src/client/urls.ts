@@ -1,10 +1,15 @@
 import type { Media } from './wire.ts';
+import type { ExportFormat } from './wireLayers.ts';
 
 type Query = Record<string, string | number | boolean | undefined>;
 export type MediaRef = Pick<Media, 'id' | 'version'>;
 
 export function mediaPath(id: string): string {
   return `/media/${encodeURIComponent(id)}`;
+}
+
+export function layerPath(id: string): string {
+  return `/layers/${encodeURIComponent(id)}`;
 }
 
 /** Addresses for consumers that cannot send a header: sockets, `<video>` and `<img>`. */
@@ -49,6 +54,15 @@ export class Urls {
 
   frame(media: MediaRef, frame: number, options: { format?: 'jpg' | 'png'; widthPx?: number } = {}): string {
     return this.versioned(media, `frames/${frame}.${options.format ?? 'jpg'}`, { width: options.widthPx });
+  }
+
+  /** A new `version` gets past caches. */
+  trackThumbnail(layer: string, track: number, version?: string): string {
+    return this.api(`${layerPath(layer)}/tracks/${track}/thumbnail.jpg`, { v: version });
+  }
+
+  export(layer: string, format: ExportFormat): string {
+    return this.api(`${layerPath(layer)}/export`, { format });
   }
 
   // The version keeps caches from serving a source that has since changed.

@@ -1,4 +1,6 @@
 /** Everything that crosses the socket or HTTP, spelled as the server spells it. */
+import type { AnalysisOperations, AnalysisSettings } from './wireAnalysis.ts';
+import type { EditOperations, FrameResult, MediaChange } from './wireLayers.ts';
 
 export type ErrorCode =
   | 'bad_request'
@@ -76,6 +78,8 @@ export interface Job extends Progress {
   position: number;
   /** RFC 3339. */
   created_at: string;
+  /** Of an analysis. */
+  settings?: AnalysisSettings | null;
   error?: WireError;
 }
 
@@ -151,13 +155,13 @@ export interface SuggestTimings {
   compute_ms: number;
 }
 
-interface Operation<Fields, Done = unknown, Event = never> {
+export interface Operation<Fields, Done = unknown, Event = never> {
   fields: Fields;
   done: Done;
   event: Event;
 }
 
-export interface Operations {
+export interface Operations extends AnalysisOperations, EditOperations {
   ping: Operation<object>;
   cancel: Operation<{ target: number }>;
   subscribe: Operation<{ topic: string; after?: Cursor }, Cursor & { recovered: boolean }>;
@@ -172,12 +176,14 @@ export interface Operations {
 /** Only replies have an `id`, so events name the job in `job`. */
 type JobFields = Omit<Job, 'id'> & { job: string };
 
-export type JobChange =
+type JobChange =
   | ({ type: 'started' | 'changed' | 'done' | 'cancelled' } & JobFields)
   | ({ type: 'failed' } & JobFields & WireError)
   | ({ type: 'progress'; job: string } & Progress);
 
-export type JobEvent = JobChange | ({ type: 'snapshot' } & JobFields);
+export type JobEvent = JobChange | ({ type: 'snapshot' } & JobFields) | ({ type: 'result' } & FrameResult);
+
+export type QueueEvent = JobChange | { type: 'snapshot'; jobs: Job[] } | { type: 'cleared'; jobs: string[] };
 
 export type ModelEvent =
   | { type: 'snapshot'; models: ModelStatus[] }
@@ -188,7 +194,8 @@ export type ModelEvent =
 export interface Topics {
   library: { type: 'changed'; media: string };
   models: ModelEvent;
-  [topic: `media/${string}`]: { type: 'changed' };
+  jobs: QueueEvent;
+  [topic: `media/${string}`]: { type: 'changed' } & MediaChange;
   [topic: `job/${string}`]: JobEvent;
   [topic: `app/${string}`]: { type: 'data' | 'done'; data: unknown };
 }

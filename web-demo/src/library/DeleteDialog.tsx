@@ -1,9 +1,6 @@
-import { useState } from 'preact/hooks';
 import { http } from '../app/server.ts';
-import { hasCode, type Media } from '../client/index.ts';
-import { Failure } from '../ui/Callout.tsx';
-import { Dialog } from '../ui/Dialog.tsx';
-import { useAction } from '../ui/useAction.ts';
+import type { Media } from '../client/index.ts';
+import { ConfirmDelete } from '../ui/ConfirmDelete.tsx';
 import { refreshLibrary } from './library.ts';
 
 const CONSEQUENCES: Record<Media['origin'], string> = {
@@ -12,31 +9,6 @@ const CONSEQUENCES: Record<Media['origin'], string> = {
 };
 
 export function DeleteDialog({ media, onClose }: { media: Media; onClose: () => void }) {
-  // The server objects once if work would be lost; the user may then insist.
-  const [force, setForce] = useState(false);
-  const { busy, failure, run } = useAction();
-  const remove = async () => {
-    try {
-      await http.deleteMedia(media.id, { force });
-    } catch (error) {
-      if (hasCode(error, 'conflict')) setForce(true);
-      throw error;
-    }
-    await refreshLibrary();
-    onClose();
-  };
-  return (
-    <Dialog title={`Delete ${media.name}?`} onClose={onClose}>
-      <p class="muted">{CONSEQUENCES[media.origin]}</p>
-      <Failure message={failure} />
-      <footer class="row">
-        <button type="button" onClick={onClose}>
-          Keep
-        </button>
-        <button type="button" class="danger" onClick={() => busy || run(remove)}>
-          {force ? 'Delete anyway' : 'Delete'}
-        </button>
-      </footer>
-    </Dialog>
-  );
+  const remove = (force: boolean) => http.deleteMedia(media.id, { force }).then(refreshLibrary);
+  return <ConfirmDelete name={media.name} consequence={CONSEQUENCES[media.origin]} remove={remove} onClose={onClose} />;
 }

@@ -1,4 +1,5 @@
 import { useState } from 'preact/hooks';
+import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
 import type { Media } from '../client/index.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Icon } from '../ui/Icon.tsx';
@@ -17,7 +18,7 @@ function EmptyLibrary() {
     <section class="empty-library centred">
       <Icon name="upload" />
       <h2>Drop a video or a photo here</h2>
-      <p>Then pause on any frame and click an object to cut it out.</p>
+      <p>Then analyze it to find and track objects, or click one to cut it out.</p>
       <p class="muted">MP4, MOV, MKV, WebM, AVI and MPEG-TS; JPEG, PNG, WebP, GIF, TIFF and BMP.</p>
     </section>
   );
@@ -25,8 +26,9 @@ function EmptyLibrary() {
 
 export function LibraryPage() {
   const [toDelete, setToDelete] = useState<Media>();
+  const [toAnalyze, setToAnalyze] = useState<Media>();
   return (
-    <main class="library stack">
+    <main class="page stack">
       <div class="row wrap">
         <h1 class="grow">Library</h1>
         <AddMedia />
@@ -37,10 +39,16 @@ export function LibraryPage() {
       ) : (
         <ul class="media-grid" aria-label="Media">
           {library.value?.map((media) => (
-            <MediaCard key={media.id} media={media} onDelete={() => setToDelete(media)} />
+            <MediaCard
+              key={media.id}
+              media={media}
+              onAnalyze={() => setToAnalyze(media)}
+              onDelete={() => setToDelete(media)}
+            />
           ))}
         </ul>
       )}
+      {toAnalyze && <AnalyzeDialog media={toAnalyze} onClose={() => setToAnalyze(undefined)} />}
       {toDelete && <DeleteDialog media={toDelete} onClose={() => setToDelete(undefined)} />}
     </main>
   );

@@ -10,7 +10,13 @@ function caveatOf(media: Media): string | undefined {
   if (media.kind === 'video' && !media.playable) return 'Playback not ready';
 }
 
-export function MediaCard({ media, onDelete }: { media: Media; onDelete: () => void }) {
+interface Props {
+  media: Media;
+  onAnalyze: () => void;
+  onDelete: () => void;
+}
+
+export function MediaCard({ media, onAnalyze, onDelete }: Props) {
   const caveat = caveatOf(media);
   return (
     <li class="media-card">
@@ -23,7 +29,10 @@ export function MediaCard({ media, onDelete }: { media: Media; onDelete: () => v
         <strong class="ellipsis">{media.name}</strong>
         <span class="muted ellipsis">{`${media.width} × ${media.height} · ${formatBytes(media.bytes)}`}</span>
       </a>
-      <IconButton icon="trash" label={`Delete ${media.name}`} onClick={onDelete} />
+      <div class="card-actions">
+        <IconButton icon="analyze" label={`Analyze ${media.name}`} disabled={media.missing} onClick={onAnalyze} />
+        <IconButton icon="trash" label={`Delete ${media.name}`} onClick={onDelete} />
+      </div>
     </li>
   );
 }

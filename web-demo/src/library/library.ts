@@ -1,30 +1,22 @@
-import { signal } from '@preact/signals';
+import { Remote } from '../app/remote.ts';
 import { http, socket } from '../app/server.ts';
-import type { Media } from '../client/index.ts';
-import { messageOf } from '../ui/format.ts';
+import { FrameTimes, type Media } from '../client/index.ts';
+
+const remote = new Remote(async () =>
+  (await http.listMedia()).sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at)),
+);
 
 /** Newest first; undefined until loaded. */
-export const library = signal<Media[] | undefined>(undefined);
-export const libraryFailure = signal<string | undefined>(undefined);
+export const library = remote.data;
+export const libraryFailure = remote.failure;
+export const refreshLibrary = remote.refresh;
 
-let running = Promise.resolve();
-let queued: Promise<void> | undefined;
-
-async function load(): Promise<void> {
-  queued = undefined;
-  try {
-    const media = await http.listMedia();
-    library.value = media.sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
-    libraryFailure.value = undefined;
-  } catch (error) {
-    libraryFailure.value = messageOf(error);
-  }
+export function findMedia(id: string): Media | undefined {
+  return library.value?.find((media) => media.id === id);
 }
 
-/** Loads run one at a time, so an old list never replaces a newer; a burst of changes shares one. */
-export function refreshLibrary(): Promise<void> {
-  running = queued ??= running.then(load);
-  return running;
+export async function loadFrameTimes(media: Media): Promise<FrameTimes> {
+  return new FrameTimes(await http.frameTimesSecs(media), media.duration);
 }
 
 export function watchLibrary(): void {

@@ -1,6 +1,6 @@
 import type { Media } from '../client/index.ts';
 import { Facts } from '../ui/Facts.tsx';
-import { formatBytes } from '../ui/format.ts';
+import { formatBytes, formatDate } from '../ui/format.ts';
 
 export function MediaDetails({ media }: { media: Media }) {
   const isVideo = media.kind === 'video';
@@ -9,10 +9,7 @@ export function MediaDetails({ media }: { media: Media }) {
     Frames: isVideo && media.frames.toLocaleString(),
     'Average rate': isVideo && media.duration > 0 && `${Number((media.frames / media.duration).toFixed(3))} fps`,
     File: formatBytes(media.bytes),
-    [media.origin === 'upload' ? 'Uploaded' : 'Imported']: new Date(media.created_at).toLocaleString(undefined, {
-      dateStyle: 'medium',
-      timeStyle: 'short',
-    }),
+    [media.origin === 'upload' ? 'Uploaded' : 'Imported']: formatDate(media.created_at),
   };
   return (
     <section class="stack" aria-label="Details">

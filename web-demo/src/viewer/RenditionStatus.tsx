@@ -1,6 +1,6 @@
 import { http } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
-import { useJob } from '../jobs/useJob.ts';
+import { jobs } from '../jobs/jobs.ts';
 import { refreshLibrary } from '../library/library.ts';
 import { Callout, Failure } from '../ui/Callout.tsx';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
@@ -8,16 +8,16 @@ import { useAction } from '../ui/useAction.ts';
 
 /** How the copy that browsers can play is coming along. */
 export function RenditionStatus({ media }: { media: Media }) {
-  const { state, done, total, error } = useJob(media.rendition_job);
+  const job = jobs.value?.find(({ id }) => id === media.rendition_job);
   const { failure, run } = useAction();
-  if (media.rendition_job === undefined || state === 'failed' || state === 'cancelled') {
+  if (jobs.value && (!job || job.state === 'failed' || job.state === 'cancelled')) {
     const retry = () => run(() => http.retryRendition(media.id).then(refreshLibrary));
-    return <Failure message={`No playable copy was made. ${failure ?? error?.message ?? ''}`} onRetry={retry} />;
+    return <Failure message={`No playable copy was made. ${failure ?? job?.error?.message ?? ''}`} onRetry={retry} />;
   }
   return (
     <Callout tone="info">
       <p>Making a copy that browsers can play. You can already step, scrub and click.</p>
-      <ProgressBar label="Playable copy" done={done} total={total} />
+      <ProgressBar label="Playable copy" done={job?.done ?? 0} total={job?.total ?? 0} />
     </Callout>
   );
 }

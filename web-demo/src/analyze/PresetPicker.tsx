@@ -1,0 +1,29 @@
+import type { Preset } from '../client/index.ts';
+import { IconButton } from '../ui/Icon.tsx';
+import { describeRate } from './describe.ts';
+
+interface Props {
+  presets: Preset[];
+  chosen: string;
+  onChoose: (preset: Preset) => void;
+  onDelete: (preset: Preset) => void;
+}
+
+export function PresetPicker({ presets, chosen, onChoose, onDelete }: Props) {
+  return (
+    <div class="presets" role="radiogroup" aria-label="Preset">
+      {presets.map((preset) => (
+        <div key={preset.name} class="row">
+          <label class="row grow">
+            <input type="radio" name="preset" checked={preset.name === chosen} onChange={() => onChoose(preset)} />
+            <strong class="grow ellipsis">{preset.name}</strong>
+            <small class="muted numeric">{`${preset.short_side} px · ${describeRate(preset)}`}</small>
+          </label>
+          {!preset.builtin && (
+            <IconButton icon="trash" label={`Delete preset ${preset.name}`} onClick={() => onDelete(preset)} />
+          )}
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,14 @@
+import type { AnalysisSettings, PresetFields } from '../client/index.ts';
+import { formatCount } from '../ui/format.ts';
+
+export function describeRate({ stride = 1, detections_per_sec }: PresetFields): string {
+  if (detections_per_sec) return `${formatCount(detections_per_sec, 'detection')} a second`;
+  return stride === 1 ? 'every frame' : `every ${stride} frames`;
+}
+
+export function describeSettings(settings: AnalysisSettings): string {
+  const { preset, short_side, threshold, labels } = settings;
+  const parts = [preset, `${short_side} px`, describeRate(settings), `score ≥ ${threshold.toFixed(2)}`];
+  if (labels?.length) parts.push(labels.length > 4 ? formatCount(labels.length, 'label') : labels.join(', '));
+  return parts.join(' · ');
+}

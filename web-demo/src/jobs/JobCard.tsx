@@ -1,0 +1,74 @@
+import { useState } from 'preact/hooks';
+import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
+import { describeSettings } from '../analyze/describe.ts';
+import { viewerHref } from '../app/route.ts';
+import { http, socket } from '../app/server.ts';
+import type { Job } from '../client/index.ts';
+import { findMedia } from '../library/library.ts';
+import { Failure } from '../ui/Callout.tsx';
+import { IconButton } from '../ui/Icon.tsx';
+import { useAction } from '../ui/useAction.ts';
+import { CountChart } from './CountChart.tsx';
+import { JobControls } from './JobControls.tsx';
+import { JobProgress, JobState } from './JobProgress.tsx';
+import { unfinishedJobs } from './jobs.ts';
+import { hasEnded, moveBy } from './queue.ts';
+
+/** A chart scans its layer, so older jobs show theirs only when asked. */
+export function JobCard({ job, isRecent }: { job: Job; isRecent: boolean }) {
+  const { failure, run } = useAction();
+  const [editing, setEditing] = useState(false);
+  const [wantsChart, setWantsChart] = useState<boolean>();
+  const { layer, settings } = job;
+  const media = findMedia(job.media);
+  const name = media?.name ?? 'Deleted media';
+  const isWaiting = job.state === 'queued' || job.state === 'paused';
+  const analysis = job.kind === 'analysis' && media && layer && settings ? { layer, settings } : undefined;
+  const showsChart = wantsChart ?? isRecent;
+  const moveButton = (step: 1 | -1) => {
+    const move = moveBy(step, job, unfinishedJobs.value);
+    const [icon, label] = step < 0 ? (['up', 'Move up'] as const) : (['down', 'Move down'] as const);
+    const onClick = () => move && run(() => socket.request('job.move', move));
+    return <IconButton icon={icon} label={label} disabled={!move} onClick={onClick} />;
+  };
+  return (
+    <li class="job-card stack" aria-label={name}>
+      <div class="job-head">
+        <span class="job-thumbnail">
+          {media && !media.missing && <img src={http.urls.thumbnail(media)} alt="" loading="lazy" />}
+        </span>
+        <div class="job-title">
+          <div class="row">
+            <a class="ellipsis" href={media && viewerHref(media.id, layer)}>
+              {name}
+            </a>
+            <JobState job={job} />
+          </div>
+          <p class="muted">{job.kind === 'rendition' ? 'Playable copy' : settings && describeSettings(settings)}</p>
+        </div>
+        <div class="job-buttons">
+          {analysis && job.done > 0 && (
+            <IconButton
+              icon="chart"
+              label="Counts"
+              aria-expanded={showsChart}
+              onClick={() => setWantsChart(!showsChart)}
+            />
+          )}
+          {analysis && isWaiting && job.done === 0 && (
+            <IconButton icon="edit" label="Edit job" onClick={() => setEditing(true)} />
+          )}
+          {isWaiting && moveButton(-1)}
+          {isWaiting && moveButton(1)}
+          {!hasEnded(job) && <JobControls job={job} run={run} />}
+        </div>
+      </div>
+      {job.state !== 'done' && job.total > 0 && <JobProgress job={job} />}
+      <Failure message={failure ?? job.error?.message} />
+      {analysis && job.done > 0 && showsChart && (
+        <CountChart job={job} layer={analysis.layer} range={analysis.settings} />
+      )}
+      {editing && media && <AnalyzeDialog media={media} job={job} onClose={() => setEditing(false)} />}
+    </li>
+  );
+}

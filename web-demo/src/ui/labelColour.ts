@@ -1,0 +1,16 @@
+const PALETTE = ['#4cc2ff', '#ff9f45', '#3ecf8e', '#f472d0', '#f5dd4b', '#a78bfa', '#ff7b7b', '#45e0d8', '#b5e04b'];
+
+const slots = new Map<string, number>();
+
+/** A label's colour comes from its name, unless another label has taken that colour and one is free. */
+export function labelColour(label: string): string {
+  let slot = slots.get(label);
+  if (slot === undefined) {
+    const wanted = [...label].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 65_521, 0);
+    const taken = new Set(slots.values());
+    const choices = PALETTE.map((_, offset) => (wanted + offset) % PALETTE.length);
+    slot = choices.find((choice) => !taken.has(choice)) ?? wanted % PALETTE.length;
+    slots.set(label, slot);
+  }
+  return PALETTE[slot] ?? 'white';
+}
