@@ -19,7 +19,7 @@ export class App {
   }
 
   get mediaId(): string {
-    return this.page.url().split('/').at(-1) ?? '';
+    return /#\/media\/([^/]+)/.exec(this.page.url())?.[1] ?? '';
   }
 
   button(name: string | RegExp): Locator {

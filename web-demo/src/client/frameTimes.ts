@@ -36,6 +36,11 @@ export class FrameTimes {
     return this.timeSecs(frame) - this.startSecs;
   }
 
+  /** The frame nearest to a time counted from the first frame. */
+  frameAfter(elapsedSecs: number): number {
+    return this.frameAt(this.startSecs + elapsedSecs);
+  }
+
   /** `start` and `end` for a range of frames. They fall between frames, where rounding cannot matter. */
   boundsSecs(first: number, last: number): { start?: number; end?: number } {
     return {

@@ -23,8 +23,8 @@ export function JobProgress({ job }: { job: Job }) {
   return (
     <div class={`job-progress ${job.state}`}>
       <ProgressBar label="Frames done" done={done} total={total} />
-      <div class="row wrap muted numeric">
-        <span class="grow">{`${done.toLocaleString()} of ${formatCount(total, 'frame')}`}</span>
+      <div class="job-figures row wrap muted numeric">
+        <span>{`${done.toLocaleString()} of ${formatCount(total, 'frame')}`}</span>
         {speed && (
           <span>{`${speed.toFixed(speed < 10 ? 1 : 0)} fps · ${formatDuration(Math.ceil((total - done) / speed))} left`}</span>
         )}

@@ -24,7 +24,7 @@ export function SegmentLayer({ media, playhead, segmenter }: Props) {
   const chosen = segmenter.chosenMask.value;
   return (
     <div
-      class="segment-layer"
+      class="pointer-layer"
       role="application"
       aria-label="Picture. W, A, S and D move a crosshair; Enter adds a point."
       tabIndex={0}

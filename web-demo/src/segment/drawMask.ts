@@ -1,4 +1,4 @@
-import { forEachColumnSpan, type Mask } from '../client/index.ts';
+import { forEachColumnSpan, type Mask, type Rle } from '../client/index.ts';
 
 export interface MaskStyle {
   fill: string;
@@ -20,18 +20,23 @@ function outlineOf(mask: Mask): Path2D {
   return path;
 }
 
+/** In the mask's own pixels. */
+export function pixelsOf(rle: Rle): Path2D {
+  const path = new Path2D();
+  forEachColumnSpan(rle, (x, y, lengthPx) => path.rect(x, y, 1, lengthPx));
+  return path;
+}
+
 /** Draws over the whole canvas: the exact pixels as a tint, and the polygons as its outline. */
 export function drawMask(context: CanvasRenderingContext2D, mask: Mask, style: MaskStyle): void {
   const [height, width] = mask.rle.size;
   const scale = context.canvas.width / width;
   const cssPixel = devicePixelRatio / scale;
-  const pixels = new Path2D();
-  forEachColumnSpan(mask.rle, (x, y, lengthPx) => pixels.rect(x, y, 1, lengthPx));
 
   context.save();
   context.scale(scale, context.canvas.height / height);
   context.fillStyle = style.fill;
-  context.fill(pixels);
+  context.fill(pixelsOf(mask.rle));
   context.strokeStyle = style.outline;
   context.lineWidth = OUTLINE_WIDTH_PX * cssPixel;
   context.lineJoin = 'round';

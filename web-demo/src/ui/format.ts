@@ -1,3 +1,5 @@
+import type { FrameRange, FrameTimes } from '../client/index.ts';
+
 const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
 
 export function formatBytes(bytes: number): string {
@@ -18,6 +20,15 @@ export function formatDuration(secs: number): string {
 export function formatTimecode(secs: number): string {
   const ms = Math.round(secs * 1000);
   return `${formatDuration(ms / 1000)}.${padded(ms % 1000, 3)}`;
+}
+
+/** `1:05.0 – 1:09.5`, to the end of the last frame. */
+export function formatRange(times: FrameTimes, { first, last }: FrameRange): string {
+  return [first, last + 1].map((frame) => formatTenths(times.elapsedSecs(frame))).join(' – ');
+}
+
+export function formatTenths(secs: number): string {
+  return formatTimecode(secs).slice(0, -2);
 }
 
 export function formatMs(ms: number): string {

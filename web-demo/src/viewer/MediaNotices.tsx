@@ -1,8 +1,9 @@
-import type { Media } from '../client/index.ts';
+import { ReviewNotices } from '../review/ReviewNotices.tsx';
 import { Callout } from '../ui/Callout.tsx';
 import { RenditionStatus } from './RenditionStatus.tsx';
+import type { Workspace } from './workspace.ts';
 
-export function MediaNotices({ media }: { media: Media }) {
+export function MediaNotices({ media, review }: Workspace) {
   return (
     <section class="notices stack" aria-label="Notices">
       {media.missing && <Callout tone="error">The source file is gone. Put it back, or delete this item.</Callout>}
@@ -12,6 +13,7 @@ export function MediaNotices({ media }: { media: Media }) {
           {warning}
         </Callout>
       ))}
+      <ReviewNotices review={review} />
     </section>
   );
 }

@@ -1,10 +1,10 @@
 import { useState } from 'preact/hooks';
-import type { Playhead } from '../player/playhead.ts';
-import type { Segmenter } from '../segment/segmenter.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Facts } from '../ui/Facts.tsx';
 import { IconButton } from '../ui/Icon.tsx';
 import { useWindowEvent } from '../ui/useWindowEvent.ts';
+import { isTaken, keyName } from './keys.ts';
+import type { Workspace } from './workspace.ts';
 
 const LONG_STEP_FRAMES = 10;
 
@@ -13,41 +13,55 @@ const HELP = {
   'Step one frame': '← →',
   [`Step ${LONG_STEP_FRAMES} frames`]: 'Shift ← →',
   'First or last frame': 'Home End',
-  'Add a point': 'Click',
+  'Previous or next track': '↑ ↓',
+  'Remove the selected box from this frame': 'Delete',
+  'Mark the start or the end of a range': 'I O',
+  'Zoom the timeline': '+ −',
+  Undo: 'Ctrl Z',
+  Redo: 'Ctrl Shift Z',
+  'Select a box, or add a point to a mask': 'Click',
   'Exclude an area, or remove a point': 'Alt Click',
-  'Draw a box': 'Drag',
+  'Draw a box, or move the selected one': 'Drag',
   'Move a crosshair on the focused picture': 'W A S D',
   'Click at the crosshair': 'Enter',
   'Choose a candidate': '1 2 3',
-  'Clear the mask': 'Esc',
+  'Clear the mask and the selection': 'Esc',
   'Show this list': '?',
 };
 
-/** Whether the browser or the focused control has its own use for the key. */
-function isTaken(event: KeyboardEvent): boolean {
-  if (event.ctrlKey || event.metaKey || event.altKey) return true;
-  const owners = `dialog, textarea, input:not([type=range])${event.key === ' ' ? ', button' : ''}`;
-  return event.target instanceof Element && event.target.closest(owners) !== null;
-}
-
 /** The viewer's keys, and the button that lists them. */
-export function Shortcuts({ playhead, segmenter }: { playhead: Playhead; segmenter: Segmenter }) {
+export function Shortcuts({ playhead, segmenter, review, zoom }: Workspace) {
   const [helping, setHelping] = useState(false);
   useWindowEvent('keydown', (event) => {
     const stepFrames = event.shiftKey ? LONG_STEP_FRAMES : 1;
-    const actions: Record<string, () => void> = {
+    const view = review.view.value;
+    const actions: Record<string, (() => unknown) | undefined> = {
       ' ': () => event.repeat || playhead.togglePlay(),
       ArrowLeft: () => playhead.step(-stepFrames),
       ArrowRight: () => playhead.step(stepFrames),
       Home: () => playhead.seek(0),
       End: () => playhead.seek(playhead.times.lastFrame),
-      Escape: () => segmenter.clear(),
+      ArrowUp: view && (() => view.selectNeighbour(-1)),
+      ArrowDown: view && (() => view.selectNeighbour(1)),
+      Delete: view && (() => review.deleteSelectedObject()),
+      Backspace: view && (() => review.deleteSelectedObject()),
+      Escape: () => {
+        segmenter.clear();
+        view?.select(undefined);
+      },
+      i: () => review.mark('first', playhead.wantedFrame.value),
+      o: () => review.mark('last', playhead.wantedFrame.value),
+      '+': () => zoom.in(),
+      '=': () => zoom.in(),
+      '-': () => zoom.out(),
+      'Ctrl+z': () => review.travel(event.shiftKey ? 'redo' : 'undo'),
+      'Ctrl+y': () => review.travel('redo'),
       '1': () => segmenter.choose(0),
       '2': () => segmenter.choose(1),
       '3': () => segmenter.choose(2),
       '?': () => setHelping(true),
     };
-    const action = actions[event.key];
+    const action = actions[keyName(event)];
     if (!action || isTaken(event)) return;
     event.preventDefault();
     action();

@@ -1,48 +1,63 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { FrameTimes, Media } from '../client/index.ts';
 import { Picture } from '../player/Picture.tsx';
-import { Playhead } from '../player/playhead.ts';
 import { ScrubBar } from '../player/ScrubBar.tsx';
 import { Transport } from '../player/Transport.tsx';
-import { MaskPanel } from '../segment/MaskPanel.tsx';
-import { Segmenter } from '../segment/segmenter.ts';
-import { SegmentLayer } from '../segment/SegmentLayer.tsx';
-import { MediaDetails } from './MediaDetails.tsx';
+import { DraftDialog } from '../review/DraftDialog.tsx';
+import { LabelSuggestions } from '../review/LabelSuggestions.tsx';
+import { ResultCanvas } from '../review/ResultCanvas.tsx';
+import '../review/review.css';
+import { Lanes } from '../timeline/Lanes.tsx';
+import { TabList } from '../ui/TabList.tsx';
+import { useWindowEvent } from '../ui/useWindowEvent.ts';
 import { MediaNotices } from './MediaNotices.tsx';
-import { Shortcuts } from './Shortcuts.tsx';
+import { type TabName, TABS } from './tabs.tsx';
+import { Toolbar } from './Toolbar.tsx';
 import './viewer.css';
+import { rememberPlace, type Workspace } from './workspace.ts';
 
-/** A clicked button that kept the focus would take Space away from play and pause. */
+/** A clicked button that kept the focus would take Space away from play and pause. So would a field. */
 function keepFocusOffButtons(event: MouseEvent): void {
-  if (event.target instanceof Element && event.target.closest('button')) event.preventDefault();
+  const { target } = event;
+  if (!(target instanceof Element) || !target.closest('button') || target.closest('dialog')) return;
+  event.preventDefault();
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
 }
 
-export function Viewer({ media, times }: { media: Media; times: FrameTimes }) {
-  const [playhead] = useState(() => new Playhead(times));
-  const [segmenter] = useState(() => new Segmenter(media.id, playhead.restingFrame));
+export function Viewer(workspace: Workspace) {
+  const { media, playhead, segmenter, review } = workspace;
+  const [tab, setTab] = useState<TabName>(() => (review.layer.peek() ? 'Tracks' : 'Mask'));
+  useEffect(() => review.start(), []);
+  // Layers turn stale and fresh as the source goes and comes back.
+  useEffect(() => void review.layers.refresh(), [media.missing]);
   useEffect(() => () => segmenter.clear(), []);
+  useWindowEvent('pagehide', () => rememberPlace(workspace));
+  const { Panel, Tool } = TABS[tab];
+  const view = review.view.value;
   return (
     <main class="viewer" onMouseDown={keepFocusOffButtons}>
       <div class="viewer-main">
-        <div class="viewer-title row">
-          <h1 class="grow ellipsis">{media.name}</h1>
-          <Shortcuts playhead={playhead} segmenter={segmenter} />
-        </div>
+        <Toolbar {...workspace} onQueued={() => setTab('Tracks')} />
         <Picture media={media} playhead={playhead}>
-          <SegmentLayer media={media} playhead={playhead} segmenter={segmenter} />
+          {view && <ResultCanvas media={media} view={view} />}
+          <Tool {...workspace} />
         </Picture>
         {media.kind === 'video' && (
           <div class="timeline stack">
-            <ScrubBar media={media} playhead={playhead} />
             <Transport playhead={playhead} />
+            <ScrubBar media={media} playhead={playhead} />
+            <Lanes {...workspace} />
           </div>
         )}
       </div>
       <aside>
-        <MediaNotices media={media} />
-        <MaskPanel segmenter={segmenter} />
-        <MediaDetails media={media} />
+        <MediaNotices {...workspace} />
+        <TabList label="Side panel" names={Object.keys(TABS) as TabName[]} chosen={tab} onChoose={setTab} />
+        <div class="tab-panel" role="tabpanel" aria-label={tab}>
+          <Panel {...workspace} />
+        </div>
       </aside>
+      <LabelSuggestions review={review} />
+      <DraftDialog review={review} />
     </main>
   );
 }

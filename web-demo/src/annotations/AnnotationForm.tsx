@@ -1,0 +1,101 @@
+import { useState } from 'preact/hooks';
+import { http } from '../app/server.ts';
+import type { Annotation } from '../client/index.ts';
+import type { Playhead } from '../player/playhead.ts';
+import { trackTitle } from '../review/layerView.ts';
+import type { Review } from '../review/review.ts';
+import { Failure } from '../ui/Callout.tsx';
+import { Field, submitting } from '../ui/Field.tsx';
+import { RangeFields } from '../ui/RangeFields.tsx';
+import { useAction } from '../ui/useAction.ts';
+import { KINDS } from './kinds.ts';
+
+interface Props {
+  review: Review;
+  playhead: Playhead;
+  edited?: Annotation;
+  onFinish: () => void;
+}
+
+/** The track that the annotation may be tied to: its own, or else the selected one. */
+function subjectOf(review: Review, edited?: Annotation) {
+  const view = review.view.value;
+  if (typeof edited?.track === 'number') {
+    const known = edited.layer === view?.id ? view?.tracksByNumber.value.get(edited.track) : undefined;
+    return { title: known ? trackTitle(known) : `track ${edited.track}`, track: edited.track, layer: edited.layer };
+  }
+  const selected = view?.selected.value;
+  return selected && { title: trackTitle(selected), track: selected.track, layer: view.id };
+}
+
+/** The range is the review's marks, so the I and O keys fill it in and the timeline shows it. */
+export function AnnotationForm({ review, playhead, edited, onFinish }: Props) {
+  const [kind, setKind] = useState(edited?.kind ?? 'event');
+  const [label, setLabel] = useState(edited?.label ?? '');
+  const [note, setNote] = useState(edited?.note ?? '');
+  const [isForTrack, setIsForTrack] = useState(typeof edited?.track === 'number');
+  const { busy, failure, run } = useAction();
+  const [marks, frame] = [review.marks.value, playhead.wantedFrame.value];
+  const range = {
+    first: marks.first ?? Math.min(frame, marks.last ?? frame),
+    last: marks.last ?? Math.max(frame, marks.first ?? frame),
+  };
+  const subject = subjectOf(review, edited);
+  const save = async () => {
+    const tie = isForTrack && subject && { track: subject.track, layer: subject.layer };
+    const fields = { kind, label: label.trim(), note: note.trim() || undefined, ...range, ...tie };
+    await http.saveAnnotation(review.mediaId, fields, edited?.id);
+    onFinish();
+  };
+  return (
+    <form class="stack" onSubmit={submitting(() => run(save))}>
+      <div class="row">
+        <Field label="Kind">
+          <select value={kind} onChange={(event) => setKind(event.currentTarget.value as Annotation['kind'])}>
+            {Object.entries(KINDS).map(([value, { name }]) => (
+              <option key={value} value={value}>
+                {name}
+              </option>
+            ))}
+          </select>
+        </Field>
+        <Field label="Annotation label">
+          <input required value={label} onInput={(event) => setLabel(event.currentTarget.value)} />
+        </Field>
+      </div>
+      {kind === 'exclude' && <small class="muted">Exports leave this range out.</small>}
+      <RangeFields
+        times={playhead.times}
+        range={marks}
+        fallback={range}
+        onInput={(typed) => (review.marks.value = typed)}
+      />
+      <div class="row">
+        <button type="button" class="grow" onClick={() => review.mark('first', frame)}>
+          Start here <kbd aria-hidden="true">I</kbd>
+        </button>
+        <button type="button" class="grow" onClick={() => review.mark('last', frame)}>
+          End here <kbd aria-hidden="true">O</kbd>
+        </button>
+      </div>
+      <Field label="Note">
+        <input value={note} placeholder="Optional" onInput={(event) => setNote(event.currentTarget.value)} />
+      </Field>
+      {subject && (
+        <label class="row">
+          <input type="checkbox" checked={isForTrack} onChange={() => setIsForTrack(!isForTrack)} />
+          <span class="ellipsis">Only for {subject.title}</span>
+        </label>
+      )}
+      <Failure message={failure} />
+      <div class="row">
+        <button class="primary grow" disabled={busy}>
+          {edited ? 'Save annotation' : 'Add annotation'}
+        </button>
+        <button type="button" onClick={onFinish}>
+          {edited ? 'Cancel' : 'Reset'}
+        </button>
+      </div>
+    </form>
+  );
+}

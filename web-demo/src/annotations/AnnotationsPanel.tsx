@@ -1,0 +1,66 @@
+import { useState } from 'preact/hooks';
+import { http } from '../app/server.ts';
+import type { Annotation } from '../client/index.ts';
+import { formatRange } from '../ui/format.ts';
+import { IconButton } from '../ui/Icon.tsx';
+import { Swatch } from '../ui/Swatch.tsx';
+import type { Workspace } from '../viewer/workspace.ts';
+import { AnnotationForm } from './AnnotationForm.tsx';
+import './annotations.css';
+import { KINDS } from './kinds.ts';
+
+function AnnotationRow({
+  annotation,
+  onEdit,
+  playhead,
+  review,
+}: Workspace & { annotation: Annotation; onEdit: () => void }) {
+  const { id, kind, label, note, track, stale } = annotation;
+  const facts = [
+    KINDS[kind].name,
+    !stale && formatRange(playhead.times, annotation),
+    typeof track === 'number' && `track ${track}`,
+  ];
+  const remove = () => void review.attempt(() => http.deleteAnnotation(review.mediaId, id));
+  return (
+    <li class="annotation-row row">
+      <button type="button" class="list-button" disabled={stale} onClick={() => playhead.seek(annotation.first)}>
+        <span class="list-text">
+          <span class="row">
+            <Swatch colour={KINDS[kind].colour} />
+            <strong class="ellipsis">{label}</strong>
+            {stale && <span class="tag stale">Stale</span>}
+          </span>
+          <small class="muted ellipsis numeric">{facts.filter(Boolean).join(' · ')}</small>
+          {note && <small class="note">{note}</small>}
+        </span>
+      </button>
+      <IconButton icon="edit" label={`Edit ${label}`} disabled={stale} onClick={onEdit} />
+      <IconButton icon="trash" label={`Delete ${label}`} onClick={remove} />
+    </li>
+  );
+}
+
+export function AnnotationsPanel(workspace: Workspace) {
+  const { review, playhead } = workspace;
+  // A new `round` empties the form.
+  const [{ edited, round }, setForm] = useState<{ edited?: Annotation; round: number }>({ round: 0 });
+  const open = (annotation?: Annotation) => {
+    review.marks.value = annotation ? { first: annotation.first, last: annotation.last } : {};
+    setForm({ edited: annotation, round: round + 1 });
+  };
+  return (
+    <>
+      <section>
+        <AnnotationForm key={round} review={review} playhead={playhead} edited={edited} onFinish={() => open()} />
+      </section>
+      <ul aria-label="Annotations">
+        {review.annotations.data.value
+          ?.toSorted((a, b) => a.first - b.first)
+          .map((annotation) => (
+            <AnnotationRow key={annotation.id} {...workspace} annotation={annotation} onEdit={() => open(annotation)} />
+          ))}
+      </ul>
+    </>
+  );
+}

@@ -1,0 +1,14 @@
+import { useMemo } from 'preact/hooks';
+import { PromptMarks } from '../segment/PromptMarks.tsx';
+import type { Workspace } from '../viewer/workspace.ts';
+import { BoxGestures } from './boxGestures.ts';
+
+/** Lies over the picture: selects, moves and draws boxes. */
+export function BoxLayer({ media, playhead, review }: Workspace) {
+  const gestures = useMemo(() => new BoxGestures(media, playhead, review), [playhead, review]);
+  return (
+    <div class="pointer-layer" style={{ cursor: gestures.cursor.value }} {...gestures.handlers}>
+      <PromptMarks media={media} box={gestures.draggedBox.value ?? review.draft.value?.box} />
+    </div>
+  );
+}

@@ -1,0 +1,49 @@
+import { JobControls } from '../jobs/JobControls.tsx';
+import { JobProgress, JobState } from '../jobs/JobProgress.tsx';
+import { jobs } from '../jobs/jobs.ts';
+import { hasEnded } from '../jobs/queue.ts';
+import { Callout, Failure } from '../ui/Callout.tsx';
+import type { Review } from './review.ts';
+
+function LayerJob({ review }: { review: Review }) {
+  const layer = review.layer.value;
+  const job = layer && jobs.value?.findLast((job) => job.layer === layer.id);
+  if (job?.state === 'failed') return <Failure message={`The analysis failed. ${job.error?.message ?? ''}`} />;
+  if (!job || hasEnded(job)) return null;
+  return (
+    <div role="group" aria-label="Analysis">
+      <div class="row">
+        <strong>Analysis</strong>
+        <JobState job={job} />
+        <span class="grow" />
+        <JobControls job={job} run={(work) => void review.attempt(work)} />
+      </div>
+      <JobProgress job={job} />
+    </div>
+  );
+}
+
+export function ReviewNotices({ review }: { review: Review }) {
+  const view = review.view.value;
+  const sources = [review.layers, review.annotations, review.history, view?.results, view?.tracks, view?.counts];
+  const loadFailure = sources.map((source) => source?.failure.value).find(Boolean);
+  return (
+    <>
+      {review.layer.value?.stale && (
+        <Callout tone="warning">
+          This layer is stale: its source file has changed or gone. It is not drawn and cannot be edited.
+        </Callout>
+      )}
+      <Failure message={loadFailure} onRetry={() => review.refresh()} />
+      {review.editFailure.value && (
+        <Callout tone="error">
+          <p>{review.editFailure.value}</p>
+          <button type="button" onClick={() => (review.editFailure.value = undefined)}>
+            Dismiss
+          </button>
+        </Callout>
+      )}
+      <LayerJob review={review} />
+    </>
+  );
+}

@@ -1,0 +1,46 @@
+import { useState } from 'preact/hooks';
+import type { ObjectFields } from '../client/index.ts';
+import { Field, submitting } from '../ui/Field.tsx';
+import { useAction } from '../ui/useAction.ts';
+import { LABEL_SUGGESTIONS } from './LabelSuggestions.tsx';
+import { trackTitle } from './layerView.ts';
+import type { Review } from './review.ts';
+
+interface Props {
+  review: Review;
+  shape: Pick<ObjectFields, 'frame' | 'box' | 'rle'>;
+  onSaved: () => void;
+  autofocus?: boolean;
+}
+
+/** Puts a box or a mask into a new track, or into the selected one. */
+export function SaveObject({ review, shape, onSaved, autofocus }: Props) {
+  const [label, setLabel] = useState('');
+  const { busy, run } = useAction();
+  const selected = review.view.value?.selected.value;
+  const save = (target: Pick<ObjectFields, 'track' | 'label'>) =>
+    run(async () => (await review.saveObject({ ...shape, ...target })) && onSaved());
+  return (
+    <form class="stack" onSubmit={submitting(() => save({ label: label.trim() }))}>
+      <div class="row bottom">
+        <Field label="Label of a new track">
+          <input
+            required
+            autofocus={autofocus}
+            list={LABEL_SUGGESTIONS}
+            value={label}
+            onInput={(event) => setLabel(event.currentTarget.value)}
+          />
+        </Field>
+        <button class="primary" disabled={busy}>
+          Save
+        </button>
+      </div>
+      {selected && (
+        <button type="button" disabled={busy} onClick={() => save({ track: selected.track })}>
+          <span class="ellipsis">Save into {trackTitle(selected)}</span>
+        </button>
+      )}
+    </form>
+  );
+}

@@ -1,0 +1,120 @@
+import { computed, effect, signal, untracked } from '@preact/signals';
+import { Remote } from '../app/remote.ts';
+import { http, socket } from '../app/server.ts';
+import type { FrameRange, Track, TrackedObject } from '../client/index.ts';
+import { unfinishedJobs } from '../jobs/jobs.ts';
+import type { Playhead } from '../player/playhead.ts';
+import { ResultWindows } from './resultWindows.ts';
+
+export function trackTitle({ track, label, name }: Pick<Track, 'track' | 'label' | 'name'>): string {
+  return name || `${label} ${track}`;
+}
+
+/** One layer as it is being looked at: its results, the filters on them, and the selection. */
+export class LayerView {
+  readonly results: ResultWindows;
+  readonly tracks = new Remote(() => http.listTracks(this.id));
+  readonly counts = new Remote(() => http.getCounts(this.id));
+  readonly hiddenLabels = signal<readonly string[]>([]);
+  readonly leastScore = signal(0);
+  /** Track numbers, in the order of choosing. */
+  private readonly chosen = signal<readonly number[]>([]);
+
+  readonly job = computed(() => unfinishedJobs.value.find(({ layer }) => layer === this.id));
+  readonly jobId = computed(() => this.job.value?.id);
+  readonly tracksByNumber = computed(() => new Map(this.tracks.data.value?.map((track) => [track.track, track])));
+  readonly tracksPerLabel = computed(() => {
+    const counts = new Map<string, number>();
+    for (const { label } of this.tracks.data.value ?? []) counts.set(label, (counts.get(label) ?? 0) + 1);
+    return counts;
+  });
+  readonly shownTracks = computed(() => this.tracks.data.value?.filter((track) => this.passesFilters(track)) ?? []);
+  readonly selection = computed(() => this.chosen.value.flatMap((track) => this.tracksByNumber.value.get(track) ?? []));
+  readonly selected = computed<Track | undefined>(() => this.selection.value[0]);
+  readonly selectedRow = computed(() => this.shownTracks.value.findIndex((track) => track === this.selected.value));
+
+  /** Of the frame on screen. */
+  readonly result = computed(() => {
+    const frame = this.playhead.shownFrame.value;
+    return frame === null ? undefined : this.results.at(frame);
+  });
+  readonly shownObjects = computed(
+    () => this.result.value?.objects.filter((object) => this.passesFilters(object)) ?? [],
+  );
+  readonly selectedObject = computed(() => this.shownObjects.value.find(({ track }) => track === this.chosen.value[0]));
+
+  constructor(
+    readonly id: string,
+    readonly playhead: Playhead,
+  ) {
+    this.results = new ResultWindows((range) => http.listResults(id, range), playhead.times.lastFrame);
+  }
+
+  /** Keeps it up to date, until the returned function is called. */
+  start(): () => void {
+    const isRunning = computed(() => this.job.value?.state === 'running');
+    const stops = [
+      effect(() => this.results.follow(this.playhead.wantedFrame.value)),
+      effect(() => this.followJob(this.jobId.value)),
+      // Also when a job stops: its last results may still have been on their way.
+      effect(() => {
+        void [isRunning.value, this.jobId.value];
+        untracked(() => void this.refresh());
+      }),
+    ];
+    return () => stops.forEach((stop) => stop());
+  }
+
+  async refresh(range?: Partial<FrameRange>): Promise<void> {
+    this.results.invalidate(range);
+    await Promise.all([this.tracks.refresh(), this.counts.refresh()]);
+  }
+
+  select(track: number | undefined): void {
+    this.chosen.value = track === undefined ? [] : [track];
+  }
+
+  toggleSelected(track: number): void {
+    this.chosen.value = toggled(
+      this.selection.value.map((selected) => selected.track),
+      track,
+    );
+  }
+
+  toggleLabel(label: string): void {
+    this.hiddenLabels.value = toggled(this.hiddenLabels.value, label);
+  }
+
+  /** Selects a track, and goes to its start unless it is on screen. */
+  reveal({ track, first, spans }: Track): void {
+    this.select(track);
+    const frame = this.playhead.wantedFrame.value;
+    if (!spans.some(([from, to]) => from <= frame && frame <= to)) this.playhead.seek(first);
+  }
+
+  selectNeighbour(step: 1 | -1): void {
+    const track = this.shownTracks.value[Math.max(0, this.selectedRow.value + step)];
+    if (track) this.reveal(track);
+  }
+
+  private passesFilters({ label, score }: Track | TrackedObject): boolean {
+    return score >= this.leastScore.value && !this.hiddenLabels.value.includes(label);
+  }
+
+  private followJob(jobId: string | undefined): (() => void) | undefined {
+    if (jobId === undefined) return undefined;
+    return socket.subscribe(`job/${jobId}`, {
+      onEvent: (event) => {
+        if (event.type !== 'result') return;
+        this.results.put(event);
+        this.tracks.refreshSoon();
+        this.counts.refreshSoon();
+      },
+      onGap: () => void this.refresh(),
+    });
+  }
+}
+
+function toggled<T>(items: readonly T[], item: T): T[] {
+  return items.includes(item) ? items.filter((other) => other !== item) : [...items, item];
+}

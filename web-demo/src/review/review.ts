@@ -1,0 +1,131 @@
+import { computed, effect, signal, untracked } from '@preact/signals';
+import { Remote } from '../app/remote.ts';
+import { replaceRoute, route, viewerHref } from '../app/route.ts';
+import { http, socket } from '../app/server.ts';
+import type { Box, EditDone, FrameRange, LayerEdits, MediaChange, ObjectFields, Operations } from '../client/index.ts';
+import type { Playhead } from '../player/playhead.ts';
+import { messageOf } from '../ui/format.ts';
+import { LayerView } from './layerView.ts';
+
+const DRAWN_LAYER_NAME = 'Drawn';
+
+/** One media item's layers, annotations and history, and the edits to them. */
+export class Review {
+  readonly layers = new Remote(() => http.listLayers(this.mediaId));
+  readonly annotations = new Remote(() => http.listAnnotations(this.mediaId));
+  readonly history = new Remote(() => http.getHistory(this.mediaId));
+  /** What the next annotation or analysis covers. */
+  readonly marks = signal<Partial<FrameRange>>({});
+  /** A box that has been drawn, and awaits its track or label. */
+  readonly draft = signal<{ frame: number; box: Box } | undefined>(undefined);
+  readonly editFailure = signal<string | undefined>(undefined);
+
+  /** The one that the address names, or else the newest that fits the video. */
+  readonly layer = computed(() => {
+    const layers = this.layers.data.value ?? [];
+    const wanted = route.value.page === 'viewer' ? route.value.layerId : undefined;
+    return layers.find(({ id }) => id === wanted) ?? layers.findLast(({ stale }) => !stale) ?? layers.at(-1);
+  });
+  private readonly viewableId = computed(() => (this.layer.value?.stale ? undefined : this.layer.value?.id));
+  /** A stale layer has none, so nothing can draw or edit it. */
+  readonly view = computed(() => {
+    const id = this.viewableId.value;
+    return id === undefined ? undefined : new LayerView(id, this.playhead);
+  });
+
+  constructor(
+    readonly mediaId: string,
+    private readonly playhead: Playhead,
+  ) {}
+
+  /** Keeps it up to date, until the returned function is called. */
+  start(): () => void {
+    const unsubscribe = socket.subscribe(`media/${this.mediaId}`, {
+      onEvent: (event) => event.type === 'changed' && this.onChange(event),
+      onGap: () => this.refresh(),
+    });
+    const stopView = effect(() => {
+      const view = this.view.value;
+      return untracked(() => view?.start());
+    });
+    return () => {
+      unsubscribe();
+      stopView();
+    };
+  }
+
+  refresh(): void {
+    this.onChange({ layer: this.view.value?.id });
+  }
+
+  async showLayer(id: string): Promise<void> {
+    if (!this.layers.data.value?.some((layer) => layer.id === id)) await this.layers.refresh();
+    replaceRoute(viewerHref(this.mediaId, id));
+  }
+
+  mark(end: keyof FrameRange, frame: number): void {
+    const marks: Partial<FrameRange> = { ...this.marks.value, [end]: frame };
+    const areCrossed = (marks.first ?? 0) > (marks.last ?? Infinity);
+    this.marks.value = areCrossed ? { [end]: frame } : marks;
+  }
+
+  /** Shows the failure, if any, and then gives undefined. */
+  async attempt<T>(work: () => Promise<T>): Promise<T | undefined> {
+    this.editFailure.value = undefined;
+    try {
+      return await work();
+    } catch (error) {
+      this.editFailure.value = messageOf(error);
+    }
+  }
+
+  /** Edits the shown layer. Resolves once the tracks show the outcome. */
+  async edit<Op extends keyof LayerEdits>(op: Op, fields: LayerEdits[Op]): Promise<EditDone | undefined> {
+    const view = this.view.value;
+    if (!view) return undefined;
+    const done = await this.attempt(() =>
+      socket.request(op, { ...fields, layer: view.id } as Operations[Op]['fields']),
+    );
+    await view.tracks.refresh();
+    return done;
+  }
+
+  /** Saves a box or a mask, in a new layer if none is shown, and selects its track. */
+  async saveObject(fields: ObjectFields): Promise<boolean> {
+    if (!this.view.value) await this.attempt(() => this.createLayer());
+    const done = await this.edit('object.set', fields);
+    if (done) this.view.value?.select(done.track ?? fields.track);
+    return done !== undefined;
+  }
+
+  /** The box moves at once, and back if the server refuses. */
+  async moveSelectedObject(box: Box): Promise<void> {
+    const view = this.view.value;
+    const [result, moved] = [view?.result.value, view?.selectedObject.value];
+    if (!view || !result || !moved) return;
+    const { frame, objects } = result;
+    view.results.put({ ...result, objects: objects.map((object) => (object === moved ? { ...moved, box } : object)) });
+    await this.edit('object.set', { frame, track: moved.track, box });
+    view.results.invalidate({ first: frame, last: frame });
+  }
+
+  deleteSelectedObject(): void {
+    const [frame, object] = [this.playhead.restingFrame.value, this.view.value?.selectedObject.value];
+    if (frame !== null && object) void this.edit('object.delete', { frame, track: object.track });
+  }
+
+  travel(direction: 'undo' | 'redo'): void {
+    void this.attempt(() => socket.request(direction, { media: this.mediaId }));
+  }
+
+  private async createLayer(): Promise<void> {
+    const { layer } = await socket.request('layer.create', { media: this.mediaId, name: DRAWN_LAYER_NAME });
+    await this.showLayer(layer);
+  }
+
+  private onChange(change: MediaChange): void {
+    for (const remote of [this.layers, this.annotations, this.history]) void remote.refresh();
+    const view = this.view.value;
+    if (view && change.layer === view.id) void view.refresh(change);
+  }
+}

@@ -1,0 +1,62 @@
+import { useState } from 'preact/hooks';
+import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
+import { ExportDialog } from '../review/ExportDialog.tsx';
+import type { Review } from '../review/review.ts';
+import { Icon, IconButton } from '../ui/Icon.tsx';
+import { Shortcuts } from './Shortcuts.tsx';
+import type { Workspace } from './workspace.ts';
+
+const HISTORY_NAMES = { undo: 'Undo', redo: 'Redo' };
+
+function HistoryButton({ review, direction }: { review: Review; direction: 'undo' | 'redo' }) {
+  const description = review.history.data.value?.[direction];
+  const label = `${HISTORY_NAMES[direction]}${description ? `: ${description}` : ''}`;
+  return <IconButton icon={direction} label={label} disabled={!description} onClick={() => review.travel(direction)} />;
+}
+
+function LayerSelect({ review }: { review: Review }) {
+  return (
+    <select
+      class="layer-select"
+      aria-label="Shown layer"
+      value={review.layer.value?.id}
+      onChange={(event) => void review.showLayer(event.currentTarget.value)}
+    >
+      {review.layers.data.value?.map(({ id, name, stale }, index) => (
+        <option key={id} value={id}>
+          {`${index + 1}. ${stale ? '(stale) ' : ''}${name}`}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function Toolbar({ onQueued, ...workspace }: Workspace & { onQueued: () => void }) {
+  const { media, review } = workspace;
+  const [dialog, setDialog] = useState<'analyze' | 'export'>();
+  const close = () => setDialog(undefined);
+  const layer = review.layer.value;
+  const showNewLayer = (id: string) => review.showLayer(id).then(onQueued);
+  return (
+    <div class="viewer-title row wrap">
+      <h1 class="grow ellipsis">{media.name}</h1>
+      {layer && <LayerSelect review={review} />}
+      <div>
+        <HistoryButton review={review} direction="undo" />
+        <HistoryButton review={review} direction="redo" />
+      </div>
+      <button type="button" aria-label="Export" disabled={!layer} onClick={() => setDialog('export')}>
+        <Icon name="download" />
+        <span class="wide-only">Export</span>
+      </button>
+      <button type="button" class="primary" disabled={media.missing} onClick={() => setDialog('analyze')}>
+        Analyze
+      </button>
+      <Shortcuts {...workspace} />
+      {dialog === 'analyze' && (
+        <AnalyzeDialog media={media} range={review.marks.value} onQueued={showNewLayer} onClose={close} />
+      )}
+      {dialog === 'export' && layer && <ExportDialog layer={layer} onClose={close} />}
+    </div>
+  );
+}

@@ -1,0 +1,55 @@
+import type { ComponentType } from 'preact';
+import { AnnotationsPanel } from '../annotations/AnnotationsPanel.tsx';
+import { BoxLayer } from '../review/BoxLayer.tsx';
+import { LayerDetails } from '../review/LayerDetails.tsx';
+import { SaveObject } from '../review/SaveObject.tsx';
+import { MaskPanel } from '../segment/MaskPanel.tsx';
+import { SegmentLayer } from '../segment/SegmentLayer.tsx';
+import { TracksPanel } from '../tracks/TracksPanel.tsx';
+import { MediaDetails } from './MediaDetails.tsx';
+import type { Workspace } from './workspace.ts';
+
+interface Tab {
+  Panel: ComponentType<Workspace>;
+  /** Takes the pointer on the picture while the tab is open. */
+  Tool: ComponentType<Workspace>;
+}
+
+function MaskTab({ segmenter, review }: Workspace) {
+  const [selection, mask] = [segmenter.visible.value, segmenter.chosenMask.value];
+  return (
+    <>
+      <MaskPanel segmenter={segmenter} />
+      {selection && !selection.pending && mask && (
+        <section class="stack" aria-label="Keep in the layer">
+          <h2>Keep in the layer</h2>
+          <SaveObject
+            review={review}
+            shape={{ frame: selection.frame, rle: mask.rle }}
+            onSaved={() => segmenter.clear()}
+          />
+        </section>
+      )}
+    </>
+  );
+}
+
+function DetailsTab({ media, review }: Workspace) {
+  const layer = review.layer.value;
+  return (
+    <>
+      <MediaDetails media={media} />
+      {layer && <LayerDetails key={layer.id} layer={layer} review={review} />}
+    </>
+  );
+}
+
+/** The side panel's tabs, by their names, in order. */
+export const TABS = {
+  Tracks: { Panel: TracksPanel, Tool: BoxLayer },
+  Mask: { Panel: MaskTab, Tool: SegmentLayer },
+  Annotations: { Panel: AnnotationsPanel, Tool: BoxLayer },
+  Details: { Panel: DetailsTab, Tool: BoxLayer },
+} satisfies Record<string, Tab>;
+
+export type TabName = keyof typeof TABS;
