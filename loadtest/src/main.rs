@@ -1,1 +1,56 @@
-fn main() {}
+//! Benchmarks against a real server on loopback. Each is bounded, and stops by itself.
+
+mod bench;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::bench::Bench;
+
+#[derive(Parser)]
+struct Cli {
+    /// A Python with loadtest/peers/requirements.txt installed.
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
+    /// A video to use in place of the generated one.
+    #[arg(long, global = true)]
+    video: Option<PathBuf>,
+    /// How many times each side is timed.
+    #[arg(long, global = true, default_value_t = 7)]
+    rounds: u32,
+    /// Time the server alone.
+    #[arg(long, global = true)]
+    no_peers: bool,
+    #[command(subcommand)]
+    scenario: Option<Scenario>,
+}
+
+#[derive(Clone, Copy, Subcommand)]
+enum Scenario {
+    /// Warm, cold and draft clicks, beside ONNX Runtime and PyTorch. This is the default.
+    Click,
+    /// Peak memory while clicking through 50 frames.
+    ClickMemory,
+    /// Indexing beside ffprobe and random frames beside ffmpeg, at 6 and 60 minutes.
+    Media,
+    /// The socket's round trip and the server's memory during a 2 GB upload.
+    Upload,
+}
+
+fn main() -> Result<()> {
+    let cli = Cli::parse();
+    let bench = Bench {
+        binary: std::env::current_exe()?.with_file_name("framewire"),
+        python: (!cli.no_peers).then_some(cli.python),
+        video: cli.video,
+        rounds: cli.rounds.max(1),
+    };
+    match cli.scenario.unwrap_or(Scenario::Click) {
+        Scenario::Click => bench::click::latency(&bench),
+        Scenario::ClickMemory => bench::click::memory(&bench),
+        Scenario::Media => bench::media::run(&bench),
+        Scenario::Upload => bench::upload::run(&bench),
+    }
+}

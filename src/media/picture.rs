@@ -52,7 +52,17 @@ impl Picture {
     }
 }
 
+/// Across and then down, as Pillow and torchvision do. The other order rounds differently, and
+/// that alone moves SAM's masks by two points of IoU.
 fn resize(pixels: &RgbImage, (width, height): (u32, u32)) -> Result<RgbImage> {
+    match (width == pixels.width(), height == pixels.height()) {
+        (true, true) => Ok(pixels.clone()),
+        (false, false) => resample(&resample(pixels, width, pixels.height())?, width, height),
+        _ => resample(pixels, width, height),
+    }
+}
+
+fn resample(pixels: &RgbImage, width: u32, height: u32) -> Result<RgbImage> {
     let failed =
         |error: &dyn std::fmt::Display| Code::Internal.because(format!("a picture could not be scaled: {error}"));
     let source =

@@ -24,3 +24,26 @@ impl Statistics {
         Tensor::from_vec(values.into_flattened(), (pixels.len(), 3), &Device::Cpu)
     }
 }
+
+/// A picture to calibrate quantized layers on. Overlapping shaded discs, small ones the commonest,
+/// have much the statistics of photographs (the "dead leaves" model) and favour none of them.
+pub fn calibration_picture(side: u32) -> RgbImage {
+    const DISCS: u32 = 1500;
+    let (mut random, mut picture) = (fastrand::Rng::with_seed(1), RgbImage::new(side, side));
+    for disc in 0..DISCS {
+        let radius = side as f32 * 1.5 / (disc as f32 + 1.0).powf(0.8);
+        let centre = [(); 2].map(|()| random.f32() * side as f32);
+        let (grey, slope, grain) =
+            (random.f32() * 255.0, (random.f32() - 0.5) * 80.0 / radius, random.f32().powi(3) * 50.0);
+        let colour = [(); 3].map(|()| grey + (random.f32() - 0.5) * 90.0);
+        let span = |middle: f32| (middle - radius) as u32..side.min((middle + radius) as u32);
+        for (x, y) in span(centre[1]).flat_map(|y| span(centre[0]).map(move |x| (x, y))) {
+            let (across, down) = (x as f32 - centre[0], y as f32 - centre[1]);
+            if across * across + down * down < radius * radius {
+                let shade = slope * (across + down) + grain * (random.f32() - 0.5);
+                picture.put_pixel(x, y, colour.map(|level| (level + shade) as u8).into());
+            }
+        }
+    }
+    picture
+}

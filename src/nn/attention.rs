@@ -165,13 +165,16 @@ fn attend(queries: Table, blocks: &[KeyBlock], zero_keys: usize) -> Scratch<f32>
     let mut sums = Scratch::new(queries.rows * blocks[0].values.outputs());
     sums.fill(0.0);
     for block in blocks {
-        let mut weights = block.keys.multiply(queries, None);
-        softmax::exponentiate(&mut weights, scale, &mut block_masses);
+        let mut weights = block.keys.multiply(queries, None, None);
+
         let block_sums = match &block.values {
-            Matrix::Float(_) => block.values.multiply(Table::new(&weights, block.keys.outputs()), None),
+            Matrix::Float(_) => {
+                softmax::exponentiate(&mut weights, scale, &mut block_masses);
+                block.values.multiply(Table::new(&weights, block.keys.outputs()), None, None)
+            }
             Matrix::Integer(values) => {
                 let (mut levels, mut scales) = (Scratch::new(weights.len()), vec![RowScale::default(); queries.rows]);
-                softmax::quantize_weights(&weights, &block_masses, values.top_level, &mut levels, &mut scales);
+                softmax::exponentiate_to_levels(&mut weights, scale, &mut block_masses, &mut levels, &mut scales);
                 values.multiply(&levels, &scales, None)
             }
         };

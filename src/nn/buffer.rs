@@ -74,8 +74,15 @@ impl<'a> Table<'a> {
     /// Copies the named rows into scratch space.
     pub fn gather(&self, rows: impl ExactSizeIterator<Item = usize>) -> Scratch<f32> {
         let mut gathered = Scratch::new(rows.len() * self.width);
-        for (target, row) in gathered.chunks_exact_mut(self.width).zip(rows) {
-            target.copy_from_slice(self.row(row));
+        let (mut rows, mut filled) = (rows.peekable(), 0);
+        while let Some(first) = rows.next() {
+            let mut count = 1;
+            while self.stride == self.width && rows.next_if_eq(&(first + count)).is_some() {
+                count += 1;
+            }
+            gathered[filled..][..count * self.width]
+                .copy_from_slice(&self.values[first * self.stride..][..count * self.width]);
+            filled += count * self.width;
         }
         gathered
     }

@@ -1,55 +1,113 @@
 //! A weight matrix and its bias.
 
+use std::sync::Arc;
+
 use candle_core::{Result, Tensor, bail};
+use parking_lot::{Mutex, RwLock};
+use rten_gemm::GemmInputB;
 
 use super::buffer::{Scratch, Table, View};
-use super::matrix::Matrix;
+use super::calibration::{Conditioning, Observed};
+use super::matrix::{Matrix, multiply_floats};
+use super::simd::add_rows;
 use super::{Precision, Rows};
 
+#[derive(Clone)]
 pub struct Linear {
-    form: Form,
+    form: Arc<RwLock<Form>>,
     pub(super) inputs: usize,
     pub(super) outputs: usize,
 }
 
 enum Form {
-    Plain { weight: Tensor, bias: Option<Tensor> },
-    Packed { weight: Matrix, bias: Option<Vec<f32>> },
+    Plain {
+        weight: Tensor,
+        bias: Option<Tensor>,
+    },
+    /// Runs in floats and watches its inputs, until `quantize`.
+    Calibrating {
+        weight: Vec<f32>,
+        bias: Vec<f32>,
+        observed: Mutex<Observed>,
+        precision: Precision,
+    },
+    Packed {
+        weight: Matrix,
+        bias: Option<Vec<f32>>,
+        conditioning: Option<Conditioning>,
+    },
 }
 
 impl Linear {
-    /// `weight` is `[outputs, inputs]`.
+    /// `weight` is `[outputs, inputs]`. Layers to be quantized come from `Weights::layer`.
     pub fn new(weight: &Tensor, bias: Option<&Tensor>, precision: Precision) -> Result<Self> {
         let (outputs, inputs) = weight.dims2()?;
         if bias.is_some_and(|bias| bias.dims() != [outputs]) {
             bail!("a bias needs one value for each of {outputs} outputs");
         }
         let weight = weight.contiguous()?;
-        let form = if precision == Precision::Plain {
-            Form::Plain { weight, bias: bias.cloned() }
-        } else {
-            let weight = Matrix::from_outputs(View::of(&weight)?.table()?, precision);
-            Form::Packed { weight, bias: bias.map(Tensor::to_vec1).transpose()? }
+        let bias_values = || bias.map(Tensor::to_vec1).transpose();
+        let form = match precision {
+            Precision::Plain => Form::Plain { weight, bias: bias.cloned() },
+            Precision::F32 => Form::Packed {
+                weight: Matrix::from_outputs(View::of(&weight)?.table()?, precision),
+                bias: bias_values()?,
+                conditioning: None,
+            },
+            Precision::Int8 | Precision::Int8Paired => Form::Calibrating {
+                weight: weight.flatten_all()?.to_vec1()?,
+                bias: bias_values()?.unwrap_or_else(|| vec![0.0; outputs]),
+                observed: Mutex::new(Observed::new(inputs)),
+                precision,
+            },
         };
-        Ok(Self { form, inputs, outputs })
+        Ok(Self { form: Arc::new(RwLock::new(form)), inputs, outputs })
     }
 
     pub fn forward(&self, rows: &Tensor) -> Result<Tensor> {
         Rows::of(rows).linear(self).run()
     }
 
+    /// Ends calibration, fitting the layer to the inputs that it has seen.
+    pub(super) fn quantize(&self) {
+        let mut form = self.form.write();
+        let Form::Calibrating { weight, bias, observed, precision } = &mut *form else { return };
+        let conditioning = observed.get_mut().conditioning(Table::new(weight, self.inputs));
+        for (row, bias) in weight.chunks_exact_mut(self.inputs).zip(&mut *bias) {
+            *bias += row.iter().zip(&conditioning.means).map(|(weight, mean)| weight * mean).sum::<f32>();
+            row.iter_mut().zip(&conditioning.gains).for_each(|(weight, gain)| *weight /= gain);
+        }
+        let weight = Matrix::from_outputs(Table::new(weight, self.inputs), *precision);
+        *form = Form::Packed { weight, bias: Some(std::mem::take(bias)), conditioning: Some(conditioning) };
+    }
+
     pub(super) fn is_plain(&self) -> bool {
-        matches!(self.form, Form::Plain { .. })
+        matches!(*self.form.read(), Form::Plain { .. })
     }
 
     pub(super) fn apply_plain(&self, rows: &Tensor) -> Result<Tensor> {
-        let Form::Plain { weight, bias } = &self.form else { bail!("packed weights only run fused") };
+        let Form::Plain { weight, bias } = &*self.form.read() else { bail!("packed weights only run fused") };
         let product = rows.reshape(((), self.inputs))?.matmul(&weight.t()?)?;
         bias.as_ref().map_or(Ok(product.clone()), |bias| product.broadcast_add(bias))
     }
 
-    pub(super) fn apply(&self, tile: &[f32]) -> Scratch<f32> {
-        let Form::Packed { weight, bias } = &self.form else { unreachable!("plain layers never run fused") };
-        weight.multiply(Table::new(tile, self.inputs), bias.as_deref())
+    pub(super) fn apply(&self, tile: Table) -> Scratch<f32> {
+        match &*self.form.read() {
+            Form::Packed { weight, bias, conditioning } => {
+                weight.multiply(tile, conditioning.as_ref(), bias.as_deref())
+            }
+            Form::Calibrating { weight, bias, observed, .. } => {
+                observed.lock().add(tile);
+                let mut product = Scratch::new(tile.rows * self.outputs);
+                multiply_floats(
+                    tile.matrix(),
+                    GemmInputB::Unpacked(Table::new(weight, self.inputs).matrix().transposed()),
+                    &mut product,
+                );
+                add_rows(&mut product, Table::repeating(bias, tile.rows));
+                product
+            }
+            Form::Plain { .. } => unreachable!("plain layers never run fused"),
+        }
     }
 }

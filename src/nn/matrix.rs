@@ -4,7 +4,9 @@ use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix
 
 use super::Precision;
 use super::buffer::{Scratch, Table};
-use super::simd::{ROUNDING_BIAS, add_rows, larger, range_with_zero, simd_fn};
+use super::calibration::Conditioning;
+use super::rotation::rotated;
+use super::simd::{ROUNDING_BIAS, add_rows, larger, magnitude, simd_fn};
 
 thread_local! {
     static FLOATS: GemmExecutor = GemmExecutor::new();
@@ -31,7 +33,6 @@ pub(super) struct IntegerMatrix {
     column_steps: Vec<f32>,
     /// The sum of each column's levels, which a row's zero level is multiplied by.
     column_sums: Vec<f32>,
-    pub top_level: f32,
 }
 
 /// How a row's levels map back to values: `step * (level - zero)`.
@@ -44,28 +45,35 @@ pub(super) struct RowScale {
 impl Matrix {
     /// Packs a matrix given as one row per *output*, as checkpoints and attention keys are.
     pub fn from_outputs(outputs: Table, precision: Precision) -> Self {
-        let Some(top_level) = precision.top_level() else {
+        if !precision.is_integer() {
             return Self::Float(FLOATS.with(|gemm| gemm.prepack_b(outputs.matrix().transposed())));
-        };
+        }
         let mut levels = vec![0; outputs.rows * outputs.width];
         let (mut column_steps, mut column_sums) = (vec![0.0; outputs.rows], vec![0.0; outputs.rows]);
-        quantize_outputs(outputs, &mut levels, &mut column_steps, &mut column_sums);
+        quantize_outputs(
+            Table::new(&rotated(outputs, None), outputs.width),
+            precision == Precision::Int8Paired,
+            &mut levels,
+            &mut column_steps,
+            &mut column_sums,
+        );
         let levels = rten_tensor::Matrix::from_data([outputs.rows, outputs.width], &levels[..]);
         let levels = INTEGERS.with(|gemm| gemm.prepack_b(levels.transposed()));
-        Self::Integer(IntegerMatrix { levels, column_steps, column_sums, top_level })
+        Self::Integer(IntegerMatrix { levels, column_steps, column_sums })
     }
 
-    /// Packs a matrix given as one row per *input*, as attention values are.
+    /// Packs a matrix given as one row per *input*, as attention values are. It is not rotated, so
+    /// in integers only `IntegerMatrix::multiply` applies.
     pub fn from_inputs(inputs: Table, precision: Precision) -> Self {
-        let Some(top_level) = precision.top_level() else {
+        if !precision.is_integer() {
             return Self::Float(FLOATS.with(|gemm| gemm.prepack_b(inputs.matrix())));
-        };
+        }
         let mut levels = vec![0; inputs.rows * inputs.width];
         let (mut column_steps, mut column_sums) = (vec![0.0; inputs.width], vec![0.0; inputs.width]);
-        quantize_inputs(inputs, &mut levels, &mut column_steps, &mut column_sums);
+        quantize_inputs(inputs, precision == Precision::Int8Paired, &mut levels, &mut column_steps, &mut column_sums);
         let levels = rten_tensor::Matrix::from_data([inputs.rows, inputs.width], &levels[..]);
         let levels = INTEGERS.with(|gemm| gemm.prepack_b(levels));
-        Self::Integer(IntegerMatrix { levels, column_steps, column_sums, top_level })
+        Self::Integer(IntegerMatrix { levels, column_steps, column_sums })
     }
 
     pub fn outputs(&self) -> usize {
@@ -75,8 +83,8 @@ impl Matrix {
         }
     }
 
-    /// `left` times this matrix, plus `bias` in every row.
-    pub fn multiply(&self, left: Table, bias: Option<&[f32]>) -> Scratch<f32> {
+    /// `left` times this matrix, plus `bias` in every row. Only integers are conditioned.
+    pub fn multiply(&self, left: Table, conditioning: Option<&Conditioning>, bias: Option<&[f32]>) -> Scratch<f32> {
         match self {
             Self::Float(packed) => {
                 let mut product = Scratch::new(left.rows * self.outputs());
@@ -89,7 +97,7 @@ impl Matrix {
             Self::Integer(matrix) => {
                 let mut levels = Scratch::new(left.rows * left.width);
                 let mut scales = vec![RowScale::default(); left.rows];
-                quantize_rows(left, matrix.top_level, &mut levels, &mut scales);
+                quantize_rows(Table::new(&rotated(left, conditioning), left.width), &mut levels, &mut scales);
                 matrix.multiply(&levels, &scales, bias)
             }
         }
@@ -122,10 +130,12 @@ fn signed_level(steps: f32) -> i8 {
 }
 
 simd_fn! {
-    fn quantize_outputs<'a>(isa, outputs: Table<'a>, levels: &'a mut [i8], steps: &'a mut [f32], sums: &'a mut [f32]) {
+    fn quantize_outputs<'a>(isa, outputs: Table<'a>, is_paired: bool, levels: &'a mut [i8], steps: &'a mut [f32], sums: &'a mut [f32]) {
         for (index, levels) in levels.chunks_exact_mut(outputs.width).enumerate() {
-            let (low, high) = range_with_zero(isa, outputs.row(index));
-            steps[index] = signed_step(larger(-low, high));
+            let pairs = if is_paired { outputs.row(index).as_chunks::<2>().0 } else { &[] };
+            // Magnitudes order as their bits do, and integer maxima vectorize.
+            let widest_pair = f32::from_bits(pairs.iter().map(|[a, b]| (a + b).abs().to_bits()).fold(0, u32::max));
+            steps[index] = signed_step(larger(magnitude(isa, outputs.row(index)), widest_pair));
             let per_step = steps[index].recip();
             let mut sum = 0;
             for (level, value) in levels.iter_mut().zip(outputs.row(index)) {
@@ -138,11 +148,15 @@ simd_fn! {
 }
 
 simd_fn! {
-    fn quantize_inputs<'a>(_, inputs: Table<'a>, levels: &'a mut [i8], steps: &'a mut [f32], sums: &'a mut [f32]) {
+    fn quantize_inputs<'a>(_, inputs: Table<'a>, is_paired: bool, levels: &'a mut [i8], steps: &'a mut [f32], sums: &'a mut [f32]) {
         for index in 0..inputs.rows {
-            for (step, value) in steps.iter_mut().zip(inputs.row(index)) {
-                *step = larger(*step, signed_step(value.abs()));
+            let partner_share = if is_paired && index % 2 == 1 { 1.0 } else { 0.0 };
+            for ((widest, value), partner) in steps.iter_mut().zip(inputs.row(index)).zip(inputs.row(index & !1)) {
+                *widest = larger(*widest, larger(value.abs(), (value + partner_share * partner).abs()));
             }
+        }
+        for step in &mut *steps {
+            *step = signed_step(*step);
         }
         for (index, levels) in levels.chunks_exact_mut(inputs.width).enumerate() {
             for (((level, value), step), sum) in levels.iter_mut().zip(inputs.row(index)).zip(&*steps).zip(&mut *sums) {
@@ -154,13 +168,10 @@ simd_fn! {
 }
 
 simd_fn! {
-    fn quantize_rows<'a>(isa, rows: Table<'a>, top_level: f32, levels: &'a mut [u8], scales: &'a mut [RowScale]) {
-        // Two loops, so that one row's divisions overlap the next row's scan.
+    fn quantize_rows<'a>(isa, rows: Table<'a>, levels: &'a mut [u8], scales: &'a mut [RowScale]) {
+        // Two loops, so that one row's division overlaps the next row's scan.
         for (index, scale) in scales.iter_mut().enumerate() {
-            let (low, high) = range_with_zero(isa, rows.row(index));
-            // Zero is exactly a level, which costs up to one level of range.
-            let step = larger(high - low, 1e-30) / (top_level - 1.0);
-            *scale = RowScale { step, zero: (ROUNDING_BIAS - low / step) - ROUNDING_BIAS };
+            *scale = RowScale { step: signed_step(magnitude(isa, rows.row(index))), zero: 128.0 };
         }
         for (index, (levels, scale)) in levels.chunks_exact_mut(rows.width).zip(&*scales).enumerate() {
             let (per_step, offset) = (scale.step.recip(), scale.zero + ROUNDING_BIAS);

@@ -7,11 +7,13 @@
 mod activation;
 mod attention;
 mod buffer;
+mod calibration;
 mod linear;
 mod matrix;
 mod norm;
 mod patches;
 mod pool;
+mod rotation;
 mod rows;
 mod simd;
 mod softmax;
@@ -27,6 +29,7 @@ pub use norm::Norm;
 pub use patches::Patches;
 pub use pool::{Pace, paced, start_threads, yield_point};
 pub use rows::Rows;
+pub use softmax::SOFTMAX_LANES;
 pub use softmax_pool::softmax_pool;
 pub use weights::{Checkpoint, Weights};
 
@@ -38,14 +41,15 @@ pub enum Precision {
     F32,
     /// 8-bit weights per output channel, and 8-bit activations per row.
     Int8,
-    /// As `Int8` with 7-bit activations, whose products cannot saturate on a CPU without VNNI.
-    Int7,
+    /// As `Int8`, with each pair of neighbouring weights kept within 8 bits together. A CPU without
+    /// VNNI adds their products in 16 bits, which would otherwise saturate.
+    Int8Paired,
 }
 
 impl Precision {
     /// The widest integer precision that this CPU multiplies exactly.
     pub fn integer() -> Self {
-        if matrix::integers_may_saturate() { Self::Int7 } else { Self::Int8 }
+        if matrix::integers_may_saturate() { Self::Int8Paired } else { Self::Int8 }
     }
 
     /// The precision for layers that are too sensitive or too small to quantize.
@@ -53,12 +57,7 @@ impl Precision {
         if self == Self::Plain { self } else { Self::F32 }
     }
 
-    /// The largest quantized activation, where activations are quantized.
-    fn top_level(self) -> Option<f32> {
-        match self {
-            Self::Plain | Self::F32 => None,
-            Self::Int8 => Some(255.0),
-            Self::Int7 => Some(127.0),
-        }
+    fn is_integer(self) -> bool {
+        matches!(self, Self::Int8 | Self::Int8Paired)
     }
 }

@@ -1,9 +1,8 @@
 //! Layer normalization.
 
 use candle_core::{Result, Tensor};
-use rten_simd::ops::{BitOps, NumOps};
 
-use super::simd::{simd_fn, sum_of};
+use super::simd::{simd_fn, spread, sum};
 
 pub struct Norm {
     scale: Vec<f32>,
@@ -36,18 +35,17 @@ impl Norm {
 simd_fn! {
     fn normalize<'a>(isa, tile: &'a mut [f32], norm: &'a Norm) {
         const BATCH_ROWS: usize = 16;
-        let ops = isa.f32();
+
         let per_value = (norm.width() as f32).recip();
         // Each stage runs over a batch of rows, so that narrow rows do not wait on their own sums.
         for batch in tile.chunks_mut(norm.width() * BATCH_ROWS) {
             let (mut means, mut gains) = ([0.0; BATCH_ROWS], [0.0; BATCH_ROWS]);
             for (row, mean) in batch.chunks_exact(norm.width()).zip(&mut means) {
-                *mean = sum_of(isa, row, #[inline(always)] |x| x) * per_value;
+                *mean = sum(isa, row) * per_value;
             }
             for ((row, mean), gain) in batch.chunks_exact(norm.width()).zip(means).zip(&mut gains) {
-                let mean = ops.splat(mean);
-                *gain = sum_of(isa, row, #[inline(always)] |x| ops.mul(ops.sub(x, mean), ops.sub(x, mean)));
-            }
+                *gain = spread(isa, row, mean);
+}
             for gain in &mut gains {
                 *gain = (*gain * per_value + norm.epsilon).sqrt().recip();
             }

@@ -7,7 +7,7 @@ use candle_core::{Result, Tensor, bail};
 
 use super::buffer::{Output, Scratch, Table, View};
 use super::simd::{add_rows, max_of_rows};
-use super::{Activation, Linear, Norm, Patches, pool, softmax};
+use super::{Activation, Linear, Norm, Patches, SOFTMAX_LANES, pool, softmax};
 
 /// With a second buffer and the weights, this fits a core's L2 cache.
 const TILE_VALUES: usize = 48 * 1024;
@@ -23,7 +23,7 @@ enum Step<'a> {
     Activate(Activation),
     Add(&'a Tensor),
     MaxPool { rows: usize },
-    Softmax { lanes: usize },
+    Softmax,
 }
 
 #[must_use]
@@ -69,9 +69,9 @@ impl<'a> Rows<'a> {
         self.then(Step::MaxPool { rows })
     }
 
-    /// Reads a row as `[choices, lanes]`, and takes each lane's softmax over the choices.
-    pub fn softmax(self, lanes: usize) -> Self {
-        self.then(Step::Softmax { lanes })
+    /// Reads a row as `[choices, SOFTMAX_LANES]`, and takes each lane's softmax over the choices.
+    pub fn softmax(self) -> Self {
+        self.then(Step::Softmax)
     }
 
     pub fn run(self) -> Result<Tensor> {
@@ -96,7 +96,7 @@ impl<'a> Rows<'a> {
                 }
                 Step::Norm(layer) if width % layer.width() == 0 => (rows, width),
                 Step::Add(addend) if addend.dims() == [rows, width] => (rows, width),
-                Step::Softmax { lanes } if width % lanes == 0 => (rows, width),
+                Step::Softmax if width % SOFTMAX_LANES == 0 => (rows, width),
                 Step::Activate(_) => (rows, width),
                 _ => bail!("step {index} of a chain does not fit {rows} rows of {width}"),
             });
@@ -116,7 +116,7 @@ impl<'a> Rows<'a> {
                 Step::Activate(activation) => activation.apply_plain(&rows),
                 Step::Add(addend) => rows + addend,
                 Step::MaxPool { rows: group } => rows.reshape((count, group, width))?.max(1),
-                Step::Softmax { lanes } => softmax::plain(&rows.reshape((count, (), lanes))?, 1),
+                Step::Softmax => softmax::plain(&rows.reshape((count, (), SOFTMAX_LANES))?, 1),
             }?
             .reshape((count, width))?;
         }
@@ -139,47 +139,50 @@ impl<'a> Rows<'a> {
         pool::for_each_tile(total_rows.div_ceil(tile_rows), |index| {
             let first = index * tile_rows;
             let count = tile_rows.min(total_rows - first);
-            let tile = match self.patches {
-                Some(patches) => patches.extract(source, first, count),
-                None => source.gather(first..first + count),
+            let (steps_done, tile) = match (self.patches, self.steps.first()) {
+                (Some(patches), _) => (0, patches.extract(source, first, count)),
+                (None, Some(Step::Linear(layer))) if layer.inputs == source.width => {
+                    (1, layer.apply(source.row_range(first, count)))
+                }
+                (None, _) => (0, source.gather(first..first + count)),
             };
-            let (first, tile) = self.run_tile(tile, first, &shapes, &addends);
+            let (first, tile) = run_tile(&self.steps[steps_done..], &shapes[steps_done..], &addends, first, tile);
             // SAFETY: tiles cover disjoint rows.
             unsafe { output.write(first * output_width, &tile) };
         })?;
         // SAFETY: the tiles cover every row, and all have run.
         unsafe { output.finish() }
     }
+}
 
-    /// Returns the tile after every step, and the row that it then starts at.
-    fn run_tile(
-        &self,
-        mut tile: Scratch<f32>,
-        mut first: usize,
-        shapes: &[(usize, usize)],
-        addends: &[Table],
-    ) -> (usize, Scratch<f32>) {
-        let mut addends = addends.iter();
-        for (step, &(_, width)) in self.steps.iter().zip(shapes) {
-            match *step {
-                Step::Linear(layer) => tile = layer.apply(&tile),
-                Step::Norm(layer) => layer.apply(&mut tile),
-                Step::Activate(activation) => activation.apply(&mut tile),
-                Step::Softmax { lanes } => softmax::across_choices(&mut tile, width, lanes),
-                Step::Add(_) => {
-                    let addend = addends.next().expect("each addition has a table");
-                    let count = tile.len() / width;
-                    add_rows(&mut tile, addend.row_range(first, count));
-                }
-                Step::MaxPool { rows } => {
-                    let mut pooled = Scratch::new(tile.len() / rows);
-                    max_of_rows(&tile, width, rows, &mut pooled);
-                    (first, tile) = (first / rows, pooled);
-                }
+/// Returns the tile after every step, and the row that it then starts at.
+fn run_tile(
+    steps: &[Step],
+    shapes: &[(usize, usize)],
+    addends: &[Table],
+    mut first: usize,
+    mut tile: Scratch<f32>,
+) -> (usize, Scratch<f32>) {
+    let mut addends = addends.iter();
+    for (step, &(_, width)) in steps.iter().zip(shapes) {
+        match *step {
+            Step::Linear(layer) => tile = layer.apply(Table::new(&tile, layer.inputs)),
+            Step::Norm(layer) => layer.apply(&mut tile),
+            Step::Activate(activation) => activation.apply(&mut tile),
+            Step::Softmax => softmax::across_choices(&mut tile, width),
+            Step::Add(_) => {
+                let addend = addends.next().expect("each addition has a table");
+                let count = tile.len() / width;
+                add_rows(&mut tile, addend.row_range(first, count));
+            }
+            Step::MaxPool { rows } => {
+                let mut pooled = Scratch::new(tile.len() / rows);
+                max_of_rows(&tile, width, rows, &mut pooled);
+                (first, tile) = (first / rows, pooled);
             }
         }
-        (first, tile)
     }
+    (first, tile)
 }
 
 /// Tiles that fit in cache, and that divide evenly between the threads.

@@ -1,7 +1,7 @@
 //! Run-time choice of instruction set for element-wise loops.
 
-use rten_simd::ops::{BitOps, NumOps};
-use rten_simd::{Isa, Simd, SimdIterable};
+use rten_simd::ops::{BitOps, FloatOps, NumOps};
+use rten_simd::{Isa, Simd};
 
 use super::buffer::Table;
 
@@ -51,44 +51,80 @@ pub(super) fn larger(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
 }
 
+/// Folds `values` into one vector, with `filler` in the lanes past their end. rten-simd's own
+/// folds are not always inlined, which loses the instruction set.
+#[inline(always)]
+fn fold<I: Isa>(isa: I, values: &[f32], filler: f32, start: I::F32, step: impl Fn(I::F32, I::F32) -> I::F32) -> I::F32 {
+    let ops = isa.f32();
+    let (mut vectors, mut folded) = (values.chunks_exact(ops.len()), start);
+    for vector in &mut vectors {
+        folded = step(folded, ops.load(vector));
+    }
+    if !vectors.remainder().is_empty() {
+        let (rest, is_real) = ops.load_pad(vectors.remainder());
+        folded = step(folded, ops.select(rest, ops.splat(filler), is_real));
+    }
+    folded
+}
+
 #[inline(always)]
 pub(super) fn maximum<I: Isa>(isa: I, values: &[f32]) -> f32 {
     let ops = isa.f32();
-    let highest = values.simd_iter(ops).fold_unroll::<4>(
+    let highest = fold(
+        isa,
+        values,
+        f32::MIN,
         ops.splat(f32::MIN),
         #[inline(always)]
         |high, x| ops.max(high, x),
-        #[inline(always)]
-        |a, b| ops.max(a, b),
     );
     fold_lanes(highest, larger)
 }
 
-/// The least and greatest of `values` and zero.
+/// The greatest distance of any value from zero.
 #[inline(always)]
-pub(super) fn range_with_zero<I: Isa>(isa: I, values: &[f32]) -> (f32, f32) {
+pub(super) fn magnitude<I: Isa>(isa: I, values: &[f32]) -> f32 {
     let ops = isa.f32();
-    let [low, high] = values.simd_iter(ops).fold_n_unroll::<2, 2>(
-        [ops.zero(); 2],
-        #[inline(always)]
-        |[low, high], x| [ops.min(low, x), ops.max(high, x)],
-        #[inline(always)]
-        |a, b| [ops.min(a[0], b[0]), ops.max(a[1], b[1])],
-    );
-    (fold_lanes(low, |a, b| if a < b { a } else { b }), fold_lanes(high, larger))
-}
-
-/// The sum of `term` over `values`.
-#[inline(always)]
-pub(super) fn sum_of<I: Isa>(isa: I, values: &[f32], term: impl Fn(I::F32) -> I::F32) -> f32 {
-    let ops = isa.f32();
-    ops.sum(values.simd_iter(ops).fold_unroll::<4>(
+    let highest = fold(
+        isa,
+        values,
+        0.0,
         ops.zero(),
         #[inline(always)]
-        |sum, x| ops.add(sum, term(x)),
+        |high, x| ops.max(high, ops.abs(x)),
+    );
+    fold_lanes(highest, larger)
+}
+
+#[inline(always)]
+pub(super) fn sum<I: Isa>(isa: I, values: &[f32]) -> f32 {
+    let ops = isa.f32();
+    ops.sum(fold(
+        isa,
+        values,
+        0.0,
+        ops.zero(),
         #[inline(always)]
-        |a, b| ops.add(a, b),
+        |sum, x| ops.add(sum, x),
     ))
+}
+
+/// The sum of squared distances from `centre`.
+#[inline(always)]
+pub(super) fn spread<I: Isa>(isa: I, values: &[f32], centre: f32) -> f32 {
+    let ops = isa.f32();
+    let squares = fold(
+        isa,
+        values,
+        centre,
+        ops.zero(),
+        #[inline(always)]
+        |sum, x| {
+            let distance = ops.sub(x, ops.splat(centre));
+            ops.mul_add(distance, distance, sum)
+        },
+    );
+    ops.sum(squares)
 }
 
 simd_fn! {

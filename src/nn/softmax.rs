@@ -1,13 +1,20 @@
 //! The pieces of softmax that the attention layers share.
 
+use std::f32::consts::LOG2_E;
+
 use candle_core::{Result, Tensor};
 use rten_simd::SimdUnaryOp;
 use rten_simd::functional::simd_map;
-use rten_simd::ops::{BitOps, NumOps};
+
 use rten_vecmath::Exp;
 
 use super::matrix::RowScale;
-use super::simd::{ROUNDING_BIAS, larger, maximum, simd_fn, sum_of};
+use super::simd::{ROUNDING_BIAS, larger, maximum, simd_fn, sum};
+
+/// How many softmaxes `Rows::softmax` takes side by side.
+pub const SOFTMAX_LANES: usize = 8;
+/// Scores further below their peak are raised to this, since denormal weights are slow to multiply.
+const NEGLIGIBLE_SCORE: f32 = -60.0;
 
 pub(super) fn plain(scores: &Tensor, dimension: usize) -> Result<Tensor> {
     let weights = scores.broadcast_sub(&scores.max_keepdim(dimension)?)?.exp()?;
@@ -37,32 +44,51 @@ impl Mass {
 simd_fn! {
     /// Replaces each row of scores with `exp(scale * score - peak)`.
     pub(super) fn exponentiate<'a>(isa, scores: &'a mut [f32], scale: f32, masses: &'a mut [Mass]) {
-        let ops = isa.f32();
         let width = scores.len() / masses.len();
-        for (row, mass) in scores.chunks_exact_mut(width).zip(masses) {
-            let peak = maximum(isa, row) * scale;
-            let (scale, offset) = (ops.splat(scale), ops.splat(-peak));
-            simd_map(ops, &mut *row, #[inline(always)] |x| Exp::apply(isa, ops.mul_add(x, scale, offset)));
-            *mass = Mass { peak, sum: sum_of(isa, row, #[inline(always)] |x| x) };
+        for (row, mass) in scores.chunks_exact_mut(width).zip(&mut *masses) {
+            mass.peak = maximum(isa, row) * scale;
+            for score in row {
+                *score = larger(*score * scale - mass.peak, NEGLIGIBLE_SCORE);
+            }
+        }
+        simd_map(isa.f32(), &mut *scores, #[inline(always)] |x| Exp::apply(isa, x));
+        for (row, mass) in scores.chunks_exact(width).zip(masses) {
+            mass.sum = sum(isa, row);
         }
     }
 }
 
 simd_fn! {
-    /// Quantizes weights that peak at one. Each row keeps its sum, so weights too small for a
-    /// level lose their place but not their mass.
-    pub(super) fn quantize_weights<'a>(_, weights: &'a [f32], masses: &'a [Mass], top_level: f32, levels: &'a mut [u8], scales: &'a mut [RowScale]) {
-        let width = weights.len() / masses.len();
-        for (((row, levels), mass), scale) in weights.chunks_exact(width).zip(levels.chunks_exact_mut(width)).zip(masses).zip(scales) {
-            let mut total = 0;
-            for (level, weight) in levels.iter_mut().zip(row) {
-                let rounded = (weight * top_level + ROUNDING_BIAS).to_bits() & 0xff;
+    /// As `exponentiate`, into levels. Each row keeps its sum, so weights too small for a level
+    /// lose their place but not their mass.
+    pub(super) fn exponentiate_to_levels<'a>(isa, scores: &'a mut [f32], scale: f32, masses: &'a mut [Mass], levels: &'a mut [u8], scales: &'a mut [RowScale]) {
+        let width = scores.len() / masses.len();
+        for (row, mass) in scores.chunks_exact(width).zip(&mut *masses) {
+            mass.peak = maximum(isa, row) * scale;
+        }
+        for (((row, levels), mass), row_scale) in scores.chunks_exact_mut(width).zip(levels.chunks_exact_mut(width)).zip(masses).zip(scales) {
+            let (gain, offset, mut total) = (scale * LOG2_E, mass.peak * LOG2_E, 0);
+            for (level, score) in levels.iter_mut().zip(&mut *row) {
+                *score = rough_exp2(score.mul_add(gain, -offset));
+                let rounded = score.mul_add(255.0, ROUNDING_BIAS).to_bits() & 0xff;
                 *level = rounded as u8;
                 total += rounded;
             }
-            *scale = RowScale { step: mass.sum / total as f32, zero: 0.0 };
+            mass.sum = sum(isa, row);
+            *row_scale = RowScale { step: mass.sum / total as f32, zero: 0.0 };
         }
     }
+}
+
+/// Within 0.02%, which is far finer than a level, at a third of `Exp`'s cost. For powers up to zero.
+#[inline(always)]
+fn rough_exp2(power: f32) -> f32 {
+    let power = larger(power, -100.0);
+    let rounded = power + ROUNDING_BIAS;
+    let fraction = power - (rounded - ROUNDING_BIAS);
+    let of_fraction =
+        fraction.mul_add(0.055_171_6, 0.242_611_1).mul_add(fraction, 0.693_261).mul_add(fraction, 0.999_928);
+    f32::from_bits(of_fraction.to_bits().wrapping_add(rounded.to_bits() << 23))
 }
 
 simd_fn! {
@@ -92,42 +118,66 @@ simd_fn! {
 }
 
 simd_fn! {
-    /// Reads each `span` of scores as `[choices, lanes]`, and exponentiates each lane against its
-    /// own peak. `masses` has one entry for every lane of every span.
-    pub(super) fn exponentiate_lanes<'a>(isa, scores: &'a mut [f32], span: usize, lanes: usize, masses: &'a mut [Mass]) {
-        masses.fill(Mass::NONE);
-        for (span, masses) in scores.chunks_exact_mut(span).zip(masses.chunks_exact_mut(lanes)) {
-            for choice in span.chunks_exact(lanes) {
-                for (mass, score) in masses.iter_mut().zip(choice) {
-                    mass.peak = larger(mass.peak, *score);
-                }
+    /// Exponentiates each column of scores against its own peak.
+    pub(super) fn exponentiate_columns<'a>(isa, scores: &'a mut [f32], masses: &'a mut [Mass]) {
+        let (mut peaks, mut sums) = (vec![f32::MIN; masses.len()], vec![0.0; masses.len()]);
+        for row in scores.chunks_exact(masses.len()) {
+            for (peak, score) in peaks.iter_mut().zip(row) {
+                *peak = larger(*peak, *score);
             }
-            for choice in span.chunks_exact_mut(lanes) {
-                for (mass, score) in masses.iter().zip(choice) {
-                    *score -= mass.peak;
-                }
+        }
+        for row in scores.chunks_exact_mut(masses.len()) {
+            for (peak, score) in peaks.iter().zip(row) {
+                *score = larger(*score - peak, NEGLIGIBLE_SCORE);
             }
         }
         simd_map(isa.f32(), &mut *scores, #[inline(always)] |x| Exp::apply(isa, x));
-        for (span, masses) in scores.chunks_exact(span).zip(masses.chunks_exact_mut(lanes)) {
-            for choice in span.chunks_exact(lanes) {
-                for (mass, weight) in masses.iter_mut().zip(choice) {
-                    mass.sum += weight;
-                }
+        for row in scores.chunks_exact_mut(masses.len()) {
+            for (sum, weight) in sums.iter_mut().zip(row) {
+                *sum += *weight;
+            }
+        }
+        for (mass, (peak, sum)) in masses.iter_mut().zip(peaks.into_iter().zip(sums)) {
+            *mass = Mass { peak, sum };
+        }
+    }
+}
+
+simd_fn! {
+    /// Softmax over the choices of rows laid out as `[choices, SOFTMAX_LANES]`.
+    pub(super) fn across_choices<'a>(isa, rows: &'a mut [f32], width: usize) {
+        for row in rows.chunks_exact_mut(width) {
+            let (choices, mut peaks) = (row.as_chunks_mut::<SOFTMAX_LANES>().0, [f32::MIN; SOFTMAX_LANES]);
+            for choice in &*choices {
+                peaks = each_lane(peaks, *choice, larger);
+            }
+            for choice in choices {
+                *choice = each_lane(*choice, peaks, |score, peak| larger(score - peak, NEGLIGIBLE_SCORE));
+            }
+        }
+        simd_map(isa.f32(), &mut *rows, #[inline(always)] |x| Exp::apply(isa, x));
+        for row in rows.chunks_exact_mut(width) {
+            let (choices, mut sums) = (row.as_chunks_mut::<SOFTMAX_LANES>().0, [0.0; SOFTMAX_LANES]);
+            for choice in &*choices {
+                sums = each_lane(sums, *choice, |sum, weight| sum + weight);
+            }
+            for choice in choices {
+                *choice = each_lane(*choice, sums, |weight, sum| weight / sum);
             }
         }
     }
 }
 
-/// Softmax over the choices of rows laid out as `[choices, lanes]`.
-pub(super) fn across_choices(rows: &mut [f32], width: usize, lanes: usize) {
-    let mut masses = vec![Mass::NONE; rows.len() / width * lanes];
-    exponentiate_lanes(rows, width, lanes, &mut masses);
-    for (row, masses) in rows.chunks_exact_mut(width).zip(masses.chunks_exact(lanes)) {
-        for choice in row.chunks_exact_mut(lanes) {
-            for (weight, mass) in choice.iter_mut().zip(masses) {
-                *weight /= mass.sum;
-            }
-        }
+#[inline(always)]
+fn each_lane(
+    mut a: [f32; SOFTMAX_LANES],
+    b: [f32; SOFTMAX_LANES],
+    combine: impl Fn(f32, f32) -> f32,
+) -> [f32; SOFTMAX_LANES] {
+    // Keeps the compiler from vectorizing across choices, which needs gathers.
+    std::hint::black_box(());
+    for lane in 0..SOFTMAX_LANES {
+        a[lane] = combine(a[lane], b[lane]);
     }
+    a
 }

@@ -28,7 +28,7 @@ pub fn softmax_pool(scores: &Tensor, values: &Tensor, precision: Precision) -> R
         let count = TILE_TOKENS.min(scores.rows - first);
         let (mut sums, mut masses) = empty();
         let mut weights = scores.gather(first..first + count);
-        softmax::exponentiate_lanes(&mut weights, count * queries, queries, &mut masses);
+        softmax::exponentiate_columns(&mut weights, &mut masses);
         let values = GemmInputB::Unpacked(values.row_range(first, count).matrix());
         multiply_floats(Table::new(&weights, queries).matrix().transposed(), values, &mut sums);
         (sums, masses)

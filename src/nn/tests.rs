@@ -23,14 +23,20 @@ fn vector(width: usize, seed: u32) -> Tensor {
 
 fn linear(inputs: usize, outputs: usize, precision: Precision) -> Linear {
     let weight = (noise(outputs, inputs, 7) / (inputs as f64).sqrt()).unwrap();
-    Linear::new(&weight, Some(&vector(outputs, 8)), precision).unwrap()
+    calibrated(Linear::new(&weight, Some(&vector(outputs, 8)), precision).unwrap())
+}
+
+fn calibrated(layer: Linear) -> Linear {
+    layer.forward(&(noise(50, layer.inputs, 9) + 0.2).unwrap()).unwrap();
+    layer.quantize();
+    layer
 }
 
 /// Compares every precision that this CPU runs exactly with the plain form, by relative RMS error.
 fn assert_matches_plain(run: impl Fn(Precision) -> Tensor) {
     let expected = run(Precision::Plain);
     let energy = |tensor: &Tensor| tensor.sqr().unwrap().sum_all().unwrap().to_scalar::<f32>().unwrap();
-    for (precision, limit) in [(Precision::F32, 1e-5), (Precision::integer(), 0.03), (Precision::Int7, 0.03)] {
+    for (precision, limit) in [(Precision::F32, 1e-5), (Precision::integer(), 0.03), (Precision::Int8Paired, 0.03)] {
         let error = (energy(&(run(precision) - &expected).unwrap()) / energy(&expected)).sqrt();
         assert!(error < limit, "{precision:?} is off by {error}");
     }
@@ -55,7 +61,7 @@ fn pooling_softmax_and_narrow_layers_match() {
     let (input, addend) = (noise(1000, 48, 1), noise(250, 40, 2));
     assert_matches_plain(|precision| {
         let narrow = linear(12, 10, precision);
-        Rows::of(&input).linear(&narrow).max_pool(4).plus(&addend).softmax(8).run().unwrap()
+        Rows::of(&input).linear(&narrow).max_pool(4).plus(&addend).softmax().run().unwrap()
     });
 }
 
@@ -67,7 +73,7 @@ fn patches_make_a_convolution() {
         let filter = noise(6, channels * kernel * kernel, 2).reshape((6, channels, kernel, kernel)).unwrap();
         let patches = Patches { height, width, kernel, stride, padding, order: None };
         let convolve = |precision| {
-            let layer = Linear::new(&Patches::filter_rows(&filter).unwrap(), None, precision).unwrap();
+            let layer = calibrated(Linear::new(&Patches::filter_rows(&filter).unwrap(), None, precision).unwrap());
             Rows::of_patches(&image, patches).linear(&layer).run().unwrap()
         };
         assert_matches_plain(convolve);

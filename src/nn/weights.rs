@@ -20,6 +20,7 @@ pub struct Checkpoint {
     metadata: Metadata,
     data_offset: u64,
     unused: Mutex<BTreeSet<String>>,
+    uncalibrated: Mutex<Vec<Linear>>,
 }
 
 impl Checkpoint {
@@ -37,11 +38,21 @@ impl Checkpoint {
             bail!("the file is cut short");
         }
         let unused = Mutex::new(metadata.tensors().into_keys().collect());
-        Ok(Self { file, metadata, data_offset, unused })
+        Ok(Self { file, metadata, data_offset, unused, uncalibrated: Mutex::default() })
     }
 
     pub fn root(&self, precision: Precision) -> Weights<'_> {
         Weights { checkpoint: self, prefix: String::new(), precision }
+    }
+
+    /// Quantizes the layers made so far, fitted to what `sample` feeds them. Without such layers it
+    /// does not call `sample`.
+    pub fn calibrate<T>(&self, sample: impl FnOnce() -> Result<T>) -> Result<()> {
+        let layers = std::mem::take(&mut *self.uncalibrated.lock());
+        if !layers.is_empty() {
+            sample()?;
+        }
+        pool::for_each_tile(layers.len(), |index| layers[index].quantize())
     }
 
     /// Fails if a tensor was never read, unless `is_spare` declares it.
@@ -92,7 +103,16 @@ impl Weights<'_> {
 
     pub fn linear(&self, name: &str, inputs: usize, outputs: usize) -> Result<Linear> {
         let (weight, bias) = self.affine(name, &[outputs, inputs])?;
-        Linear::new(&weight, Some(&bias), self.precision)
+        self.layer(&weight, Some(&bias))
+    }
+
+    /// A layer at this precision, which `Checkpoint::calibrate` finishes.
+    pub fn layer(&self, weight: &Tensor, bias: Option<&Tensor>) -> Result<Linear> {
+        let layer = Linear::new(weight, bias, self.precision)?;
+        if self.precision.is_integer() {
+            self.checkpoint.uncalibrated.lock().push(layer.clone());
+        }
+        Ok(layer)
     }
 
     pub fn layer_norm(&self, name: &str, width: usize, epsilon: f32) -> Result<Norm> {

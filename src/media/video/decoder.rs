@@ -9,6 +9,16 @@ use crate::error::{Code, Result};
 /// Each thread holds frames of its own, and more of them lengthen every seek.
 const MAX_THREADS: usize = 4;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// To look at the first few pictures.
+    Probe,
+    /// To learn which packets give a picture.
+    Index,
+    /// To read frames that the index knows to be whole.
+    Read,
+}
+
 pub struct Decoder {
     decoder: decoder::Opened,
     /// Only in H.264 is a frame marked as unreferenced certain to be so.
@@ -17,15 +27,20 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn open(stream: &Stream, is_threaded: bool) -> Result<Self> {
+    pub fn open(stream: &Stream, purpose: Purpose) -> Result<Self> {
         let id = stream.parameters().id();
         let unsupported = |_| {
             Code::UnsupportedMedia
                 .because(format!("this FFmpeg cannot decode the video's codec ({}); convert it to H.264", id.name()))
         };
-        let threads = if is_threaded { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+        let threads =
+            if purpose != Purpose::Probe { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
         let mut options = Dictionary::new();
         options.set("threads", &threads.min(MAX_THREADS).to_string());
+        if purpose == Purpose::Read {
+            // The decoder doubts some whole pictures after a seek, and would drop them.
+            options.set("flags", "+output_corrupt");
+        }
         let decoder =
             Context::from_parameters(stream.parameters())?.decoder().open_as_with(id, options).map_err(unsupported)?;
         Ok(Self { decoder, can_skip: id == Id::H264, has_ended: false })

@@ -4,7 +4,7 @@ use ffmpeg_next::codec::{Id, packet::side_data};
 use ffmpeg_next::frame::{self, Video};
 use image::metadata::Orientation;
 
-use super::decoder::Decoder;
+use super::decoder::{Decoder, Purpose};
 use super::demuxer::Demuxer;
 use super::playback::{self, Traits};
 use super::scan::{NO_TICK, Scan, ScannedPacket, scan};
@@ -54,7 +54,7 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
         scan.packets.pop();
     }
 
-    let mut pictures = Pictures::open(source, stream, &scan, false)?;
+    let mut pictures = Pictures::open(source, stream, &scan, Purpose::Probe)?;
     let Some((first_packet, first)) = pictures.next()? else {
         fail!(UnsupportedMedia, "no frame of the video can be decoded; it is damaged, encrypted or cut short")
     };
@@ -69,7 +69,7 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
     }
     let shown = match shown {
         Some(shown) => shown,
-        None => Pictures::open(source, stream, &scan, true)?.packet_numbers(usize::MAX)?,
+        None => Pictures::open(source, stream, &scan, Purpose::Index)?.packet_numbers(usize::MAX)?,
     };
 
     let frame_matrix = first.side_data(frame::side_data::Type::DisplayMatrix);
@@ -91,6 +91,7 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
             audio_codec,
             has_other_video,
             changes_size: scan.changes_size,
+            refreshes_gradually: scan.refreshes_gradually,
             was_retimed,
             seeks_land_late: container == Container::Mp4 && seeks_land_late(&scan),
             orientation,
@@ -197,10 +198,10 @@ struct Pictures<'a> {
 }
 
 impl<'a> Pictures<'a> {
-    fn open(source: &Source, stream: usize, scan: &'a Scan, is_threaded: bool) -> Result<Self> {
+    fn open(source: &Source, stream: usize, scan: &'a Scan, purpose: Purpose) -> Result<Self> {
         let mut demuxer = Demuxer::open(source)?;
         demuxer.select(&[stream]);
-        let decoder = Decoder::open(&demuxer.stream(stream)?, is_threaded)?;
+        let decoder = Decoder::open(&demuxer.stream(stream)?, purpose)?;
         Ok(Self { demuxer, decoder, stream, scan, numbers: 0..scan.packets.len() as u32 })
     }
 

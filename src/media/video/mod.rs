@@ -7,6 +7,7 @@
 mod colour;
 mod decoder;
 mod demuxer;
+mod headers;
 mod indexer;
 mod playback;
 mod reader;

@@ -18,6 +18,7 @@ pub struct Traits<'a> {
     pub audio_codec: Option<Id>,
     pub has_other_video: bool,
     pub changes_size: bool,
+    pub refreshes_gradually: bool,
     pub was_retimed: bool,
     pub seeks_land_late: bool,
     pub orientation: Orientation,
@@ -31,7 +32,7 @@ pub fn plan(file: &Traits, first_picture: &Video, timeline: &Timeline) -> Playba
         && !first_picture.is_interlaced()
         && ToneMap::for_picture(first_picture).is_none()
         && !file.changes_size;
-    if !has_plain_pictures || has_open_gops(timeline) {
+    if !has_plain_pictures || file.refreshes_gradually || has_open_gops(timeline) {
         return Playback::Transcode;
     }
 

@@ -4,7 +4,7 @@ use ffmpeg_next::Packet;
 use ffmpeg_next::frame::Video;
 
 use super::colour::RgbConverter;
-use super::decoder::Decoder;
+use super::decoder::{Decoder, Purpose};
 use super::demuxer::Demuxer;
 use super::timeline::Timeline;
 use crate::error::{Result, fail};
@@ -13,6 +13,9 @@ use crate::media::{Index, Picture, Source};
 
 /// Decoding this many frames more is cheaper than restarting the decoder at a keyframe.
 const SEEK_COST_FRAMES: u32 = 4;
+
+/// How many earlier keyframes are tried before a frame counts as damaged.
+const EARLIER_STARTS: usize = 2;
 
 pub struct VideoReader {
     packets: Packets,
@@ -53,10 +56,12 @@ impl VideoReader {
             None => self.start_at(source, timeline, keyframe)?,
         };
         run.advance_to(frame, &mut self.packets, timeline)?;
-        // With gradual refresh, pictures only appear some way after a "keyframe".
-        while run.current.is_none()
-            && let Some(tried) = keyframe
-        {
+        // After a seek into an open GOP, the decoder can hold back a picture that is whole.
+        for _ in 0..EARLIER_STARTS {
+            let Some(tried) = keyframe.filter(|_| run.current.as_ref().is_none_or(|(reached, _)| *reached != frame))
+            else {
+                break;
+            };
             keyframe = tried.checked_sub(1);
             run = self.start_at(source, timeline, keyframe)?;
             run.advance_to(frame, &mut self.packets, timeline)?;
@@ -76,7 +81,7 @@ impl VideoReader {
     fn start_at(&mut self, source: &Source, timeline: &Timeline, keyframe: Option<usize>) -> Result<Run> {
         self.run = None;
         self.packets.go_to(source, timeline, keyframe)?;
-        let mut decoder = Decoder::open(&self.packets.demuxer.stream(timeline.stream)?, true)?;
+        let mut decoder = Decoder::open(&self.packets.demuxer.stream(timeline.stream)?, Purpose::Read)?;
         if let Some(first_packet) = self.first_packet.as_ref().filter(|_| self.packets.next_number > 0) {
             decoder.prime(first_packet);
         }

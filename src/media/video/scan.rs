@@ -4,6 +4,7 @@ use ffmpeg_next::codec::{Context, Id, packet::side_data};
 use ffmpeg_next::{Packet, ffi};
 
 use super::demuxer::Demuxer;
+use super::headers::{Header, HeaderParser};
 use super::timeline::Keyframe;
 use crate::error::{Result, fail};
 use crate::media::Limits;
@@ -30,11 +31,13 @@ pub struct Scan {
     pub smallest_packet_bytes: usize,
     pub last_is_incomplete: bool,
     pub changes_size: bool,
+    /// Some "keyframes" only start a refresh that takes many frames, so they are left out.
+    pub refreshes_gradually: bool,
 }
 
 pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan> {
     let codec = demuxer.stream(stream)?.parameters().id();
-    let mut sizes = SizeParser::new(Context::from_parameters(demuxer.stream(stream)?.parameters())?);
+    let mut headers = HeaderParser::new(Context::from_parameters(demuxer.stream(stream)?.parameters())?);
     let mut clock = demuxer.clock(stream)?;
     let mut scan = Scan { smallest_packet_bytes: usize::MAX, ..Scan::default() };
     let (mut first_size, mut latest_pts) = (None, NO_TICK);
@@ -43,7 +46,14 @@ pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan
             fail!(TooLarge, "the video has more than {} frames; split it or raise `max_frames`", limits.frames);
         }
         let data = packet.data().unwrap_or_default();
-        if packet.is_key() {
+        let header = packet.is_key().then(|| headers.parse(codec, data)).flatten();
+        if let Some(Header { size, .. }) = header {
+            limits.check_size(size.0, size.1)?;
+            scan.changes_size |= *first_size.get_or_insert(size) != size;
+        }
+        if header.is_some_and(|header| header.needs_other_frames) {
+            scan.refreshes_gradually = true;
+        } else if packet.is_key() {
             let (position, timestamp) = (packet.position() as i64, packet.pts().or(packet.dts()).unwrap_or(0));
             scan.keyframes.push(Keyframe {
                 packet: scan.packets.len() as u32,
@@ -52,10 +62,6 @@ pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan
                 bytes: data.len() as u32,
                 timestamp,
             });
-            if let Some(size) = sizes.size_of(codec, data) {
-                limits.check_size(size.0, size.1)?;
-                scan.changes_size |= *first_size.get_or_insert(size) != size;
-            }
         }
         scan.changes_size |=
             !scan.packets.is_empty() && packet.side_data().any(|data| data.kind() == side_data::Type::NewExtraData);
@@ -86,53 +92,4 @@ fn is_hidden(codec: Id, packet: &Packet) -> bool {
             (Id::VP9, [first, .., last]) => first & 0x30 != 0x30 && first & 0x0a == 0 && last & 0xe0 != 0xc0,
             _ => false,
         }
-}
-
-/// Reads picture sizes from keyframes' headers.
-struct SizeParser {
-    parser: *mut ffi::AVCodecParserContext,
-    context: Context,
-}
-
-impl SizeParser {
-    fn new(context: Context) -> Self {
-        // SAFETY: this returns null for a codec without a parser, which `size_of` checks.
-        let parser = unsafe { ffi::av_parser_init((*context.as_ptr()).codec_id as _) };
-        Self { parser, context }
-    }
-
-    fn size_of(&mut self, codec: Id, keyframe: &[u8]) -> Option<(u32, u32)> {
-        if codec == Id::VP9 {
-            // FFmpeg's VP9 parser reads no sizes. In profile 0 they are bits 36 to 67.
-            let header = u64::from_be_bytes(*keyframe.get(1..)?.first_chunk()?);
-            return (keyframe[0] & 0x38 == 0)
-                .then_some(((header >> 20 & 0xffff) as u32 + 1, (header >> 4 & 0xffff) as u32 + 1));
-        }
-        // SAFETY: the parser is ours, and `keyframe` is a packet's data, padded as parsers need.
-        unsafe {
-            let parser = self.parser.as_mut().filter(|_| matches!(codec, Id::H264 | Id::HEVC | Id::VP8 | Id::AV1))?;
-            parser.flags |= ffi::PARSER_FLAG_COMPLETE_FRAMES;
-            let (mut output, mut output_bytes) = (std::ptr::null_mut(), 0);
-            let (context, bytes) = (self.context.as_mut_ptr(), keyframe.len() as i32);
-            ffi::av_parser_parse2(
-                parser,
-                context,
-                &mut output,
-                &mut output_bytes,
-                keyframe.as_ptr(),
-                bytes,
-                NO_TICK,
-                NO_TICK,
-                0,
-            );
-            (parser.width > 0).then_some((parser.width as u32, parser.height as u32))
-        }
-    }
-}
-
-impl Drop for SizeParser {
-    fn drop(&mut self) {
-        // SAFETY: the parser is ours, and null is accepted.
-        unsafe { ffi::av_parser_close(self.parser) }
-    }
 }

@@ -3,10 +3,10 @@
 //! The image is never projected. Each head's projection is applied to the prompt tokens instead,
 //! which gives one `width`-wide probe per token and head, and halves the arithmetic.
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Device, Result, Tensor, bail};
 
 use super::config::Decoder;
-use crate::nn::{Linear, Precision, Rows, Weights, softmax_pool};
+use crate::nn::{Linear, Precision, Rows, SOFTMAX_LANES, Weights, softmax_pool};
 
 /// Turns `[tokens, inner]` into one row per token and head, zero outside that head, and back.
 struct Heads {
@@ -19,6 +19,9 @@ struct Heads {
 impl Heads {
     fn new(config: &Decoder) -> Result<Self> {
         let (count, inner) = (config.num_attention_heads, config.hidden_size / config.attention_downsample_rate);
+        if count != SOFTMAX_LANES {
+            bail!("the mask decoder has {count} heads, and only {SOFTMAX_LANES} are supported");
+        }
         let masks = (0..count * inner).map(|at| f32::from(at % inner / (inner / count) == at / inner));
         let masks = Tensor::from_iter(masks, &Device::Cpu)?.reshape((1, count, inner))?;
         Ok(Self { masks, count, inner, scale: ((inner / count) as f64).sqrt().recip() })
@@ -90,7 +93,6 @@ pub struct WriteImage {
 pub struct ImageUpdate {
     probes: Linear,
     messages: Linear,
-    heads: usize,
 }
 
 impl WriteImage {
@@ -117,7 +119,6 @@ impl WriteImage {
         Ok(ImageUpdate {
             probes: Linear::new(&self.query_transposed.forward(&keys)?, Some(&probe_bias), self.precision)?,
             messages: Linear::new(&messages.t()?, Some(&self.output_bias), self.precision)?,
-            heads: self.heads.count,
         })
     }
 }
@@ -125,6 +126,6 @@ impl WriteImage {
 impl ImageUpdate {
     /// The image plus what it reads.
     pub fn apply<'a>(&'a self, image: &'a Tensor, positions: &'a Tensor) -> Rows<'a> {
-        Rows::of(image).plus(positions).linear(&self.probes).softmax(self.heads).linear(&self.messages).plus(image)
+        Rows::of(image).plus(positions).linear(&self.probes).softmax().linear(&self.messages).plus(image)
     }
 }

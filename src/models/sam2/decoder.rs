@@ -33,16 +33,16 @@ pub struct Decoded {
 impl MaskDecoder {
     pub fn load(weights: &Weights, config: &Config) -> Result<Self> {
         let (width, masks) = (config.hidden_size, config.num_multimask_outputs + 1);
-        let float = weights.float();
+
         // A 2x2 transposed convolution of stride 2 is a linear layer to a token's four children.
         let upscale = |name, inputs, outputs| {
             let layer = weights.at(name);
             let weight = layer.tensor("weight", &[inputs, outputs, 2, 2])?.permute((2, 3, 1, 0))?.flatten_to(2)?;
-            Linear::new(&weight, Some(&layer.tensor("bias", &[outputs])?.repeat(4)?), weights.precision)
+            layer.layer(&weight, Some(&layer.tensor("bias", &[outputs])?.repeat(4)?))
         };
         let mask_heads = (0..masks).map(|index| {
             load_mlp(
-                &float.at(format_args!("output_hypernetworks_mlps.{index}")),
+                &weights.at(format_args!("output_hypernetworks_mlps.{index}")),
                 &[width, width, width, width / 8],
                 Activation::Relu,
             )
@@ -56,12 +56,12 @@ impl MaskDecoder {
                 &[tokens("obj_score_token", 1)?, tokens("iou_token", 1)?, tokens("mask_tokens", masks)?],
                 0,
             )?,
-            transformer: TwoWayTransformer::load(&float.at("transformer"), config)?,
+            transformer: TwoWayTransformer::load(&weights.at("transformer"), config)?,
             upscale: [upscale("upscale_conv1", width, width / 4)?, upscale("upscale_conv2", width / 4, width / 8)?],
             upscale_norm: weights.layer_norm("upscale_layer_norm", width / 4, 1e-6)?,
             mask_heads: mask_heads.collect::<Result<_>>()?,
-            iou_head: load_mlp(&float.at("iou_prediction_head"), &iou_widths, Activation::Relu)?,
-            precision: float.precision,
+            iou_head: load_mlp(&weights.at("iou_prediction_head"), &iou_widths, Activation::Relu)?,
+            precision: weights.precision,
         })
     }
 

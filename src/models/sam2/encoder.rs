@@ -1,5 +1,7 @@
 //! The image encoder: a Hiera backbone and the feature pyramid on top of it.
 
+use std::ops::Range;
+
 use candle_core::{Device, Result, Tensor};
 use image::RgbImage;
 
@@ -10,6 +12,9 @@ use crate::models::pixels::IMAGENET;
 use crate::nn::{Linear, Patches, Precision, Rows, Weights, Window};
 
 const PATCH_SIZE: usize = 7;
+/// The first blocks' windows never cross a 32-pixel cell, so those blocks run on a band of the
+/// picture at a time. Its activations stay in cache, where the whole picture's are 100 MB each.
+const BAND_PIXELS: usize = 32 * 2048;
 
 /// A picture's features, with one row per token of the stride-16 map. The finer maps hold each
 /// token's 4 and 16 descendants side by side.
@@ -24,6 +29,7 @@ pub struct Encoder {
     background_positions: Tensor,
     window_positions: Tensor,
     blocks: Vec<Block>,
+    banded_blocks: usize,
     /// Each stage's projection into the pyramid. The first two end in the decoder's widths.
     laterals: Vec<Linear>,
     precision: Precision,
@@ -34,6 +40,7 @@ pub struct Layout {
     input_side: usize,
     patch_order: Vec<u32>,
     positions: Tensor,
+    /// For a banded block, just the first band's, which serve every band.
     windows: Vec<Option<Vec<Window>>>,
 }
 
@@ -47,6 +54,8 @@ impl Encoder {
             for within in 0..count {
                 let is_global = backbone.global_attention_blocks.contains(&blocks.len());
                 let block = weights.at(format_args!("blocks.{}", blocks.len()));
+                // Every later block magnifies the first two stages' errors, and they are a sixth of the work.
+                let block = if stage < 2 { block.float() } else { block };
                 blocks.push(Block::load(&block, backbone, stage, stage > 0 && within == 0, is_global)?);
             }
         }
@@ -77,6 +86,7 @@ impl Encoder {
             patch_embedding: Linear::new(&Patches::filter_rows(&filter)?, Some(&bias), precision)?,
             background_positions: weights.tensor("pos_embed", &[1, width, rows, columns])?.squeeze(0)?,
             window_positions: weights.tensor("pos_embed_window", &[1, width, window, window])?.squeeze(0)?,
+            banded_blocks: blocks.iter().take_while(|block| block.stays_within_cells()).count(),
             blocks,
             laterals: laterals.collect::<Result<_>>()?,
             precision,
@@ -104,30 +114,38 @@ impl Encoder {
             Tensor::cat(&[self.background_positions.flatten_from(1)?, self.window_positions.flatten_from(1)?], 1)?;
         let mixture = Tensor::from_vec(mixture, (patch_order.len(), entries), &Device::Cpu)?;
         let positions = Linear::new(&tables, None, self.precision)?.forward(&mixture)?;
-        let windows = self.blocks.iter().map(|block| block.windows(input_side)).collect();
+        let mut windows: Vec<_> = self.blocks.iter().map(|block| block.windows(input_side)).collect();
+        for windows in windows[..self.banded_blocks].iter_mut().flatten() {
+            windows.truncate(windows.len() * BAND_PIXELS / (input_side * input_side));
+        }
         Ok(Layout { input_side, patch_order, positions, windows })
     }
 
     pub fn forward(&self, picture: &RgbImage, layout: &Layout) -> Result<Features> {
         let side = layout.input_side;
-        let patches = Patches {
-            height: side,
-            width: side,
-            kernel: PATCH_SIZE,
-            stride: 4,
-            padding: 3,
-            order: Some(&layout.patch_order),
-        };
         let pixels = IMAGENET.standardize(picture)?;
-        let mut tokens =
-            Rows::of_patches(&pixels, patches).linear(&self.patch_embedding).plus(&layout.positions).run()?;
-        let mut maps = Vec::new();
-        for (index, (block, windows)) in self.blocks.iter().zip(&layout.windows).enumerate() {
-            tokens = block.forward(&tokens, windows.as_deref())?;
-            if self.blocks.get(index + 1).is_none_or(|next| next.stage != block.stage) {
-                maps.push(self.laterals[block.stage].forward(&tokens)?);
+        let (mut maps, mut bands) = (<[Vec<Tensor>; 4]>::default(), Vec::new());
+        let mut run = |mut tokens: Tensor, blocks: Range<usize>| {
+            for index in blocks {
+                let block = &self.blocks[index];
+                tokens = block.forward(&tokens, layout.windows[index].as_deref())?;
+                if self.blocks.get(index + 1).is_none_or(|next| next.stage != block.stage) {
+                    maps[block.stage].push(self.laterals[block.stage].forward(&tokens)?);
+                }
             }
+            Result::Ok(tokens)
+        };
+        for (band, order) in layout.patch_order.chunks(BAND_PIXELS / 16).enumerate() {
+            let patches =
+                Patches { height: side, width: side, kernel: PATCH_SIZE, stride: 4, padding: 3, order: Some(order) };
+            let positions = layout.positions.narrow(0, band * order.len(), order.len())?;
+            bands.push(run(
+                Rows::of_patches(&pixels, patches).linear(&self.patch_embedding).plus(&positions).run()?,
+                0..self.banded_blocks,
+            )?);
         }
+        run(Tensor::cat(&bands, 0)?, self.banded_blocks..self.blocks.len())?;
+        let maps = maps.iter().map(|bands| Tensor::cat(bands, 0)).collect::<Result<Vec<_>>>()?;
         let count = Grid::at_stage(side, 2).tokens();
         let top_down = Tensor::cat(&[&maps[3]; 4], 1)?.reshape((count, ()))?;
         Ok(Features {

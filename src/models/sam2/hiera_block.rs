@@ -28,7 +28,6 @@ impl Block {
     pub fn load(weights: &Weights, config: &Backbone, stage: usize, pools: bool, is_global: bool) -> Result<Self> {
         let input_stage = stage - usize::from(pools);
         let (inputs, width) = (config.embed_dim_per_stage[input_stage], config.embed_dim_per_stage[stage]);
-        let linear = |weight: &Tensor, bias: Option<&Tensor>| Linear::new(weight, bias, weights.precision);
 
         // The keys' bias cancels in the softmax, and the values' bias passes through it unchanged
         // into the output layer. Without them, the padding of a window has zero keys and values.
@@ -41,14 +40,14 @@ impl Block {
 
         let (projection, pooled_projection) = if pools {
             let (skip_weight, skip_bias) = weights.affine("proj", &[width, inputs])?;
-            let pooled = linear(
+            let pooled = weights.layer(
                 &Tensor::cat(&[query_weight, skip_weight], 0)?,
                 Some(&Tensor::cat(&[query_bias, skip_bias], 0)?),
             )?;
-            (linear(&key_value_weight, None)?, Some(pooled))
+            (weights.layer(&key_value_weight, None)?, Some(pooled))
         } else {
             let weight = Tensor::cat(&[key_value_weight, query_weight], 0)?;
-            (linear(&weight, Some(&query_bias.pad_with_zeros(0, 2 * width, 0)?))?, None)
+            (weights.layer(&weight, Some(&query_bias.pad_with_zeros(0, 2 * width, 0)?))?, None)
         };
         let hidden = (width as f32 * config.mlp_ratio) as usize;
         Ok(Self {
@@ -61,16 +60,25 @@ impl Block {
                 heads: config.num_attention_heads_per_stage[stage],
                 precision: if is_global { weights.precision } else { weights.precision.float() },
             },
-            output: linear(&output_weight, Some(&output_bias))?,
+            output: weights.layer(&output_weight, Some(&output_bias))?,
             mlp_norm: weights.layer_norm("layer_norm2", width, config.layer_norm_eps)?,
             mlp: load_mlp(&weights.at("mlp"), &[width, hidden, width], Activation::Gelu)?,
             width,
         })
     }
 
+    /// Whether each window lies inside one token of the coarsest map.
+    pub fn stays_within_cells(&self) -> bool {
+        self.window_size.is_some_and(|size| (8_usize >> self.input_stage()).is_multiple_of(size))
+    }
+
+    fn input_stage(&self) -> usize {
+        self.stage - usize::from(self.pooled_projection.is_some())
+    }
+
     /// This block's windows for an input of `input_side` pixels, or `None` if it is global.
     pub fn windows(&self, input_side: usize) -> Option<Vec<Window>> {
-        let keys = Grid::at_stage(input_side, self.stage - usize::from(self.pooled_projection.is_some()));
+        let keys = Grid::at_stage(input_side, self.input_stage());
         self.window_size.map(|size| keys.windows(size, Grid::at_stage(input_side, self.stage)))
     }
 

@@ -20,6 +20,7 @@ use self::grid::Grid;
 use self::prompt::PromptEncoder;
 pub use self::prompt::{Point, Prompt};
 use super::mlp::Mlp;
+use super::pixels::calibration_picture;
 use crate::nn::{Activation, Checkpoint, Precision, Weights};
 
 /// Tensors for video memory and mask prompts, which clicks do not use.
@@ -95,8 +96,7 @@ impl Sam2 {
         let no_mask = root.tensor("prompt_encoder.no_mask_embed.weight", &[1, width])?.flatten_all()?;
         let encoder = Encoder::load(&root, &config, &(no_memory + no_mask)?)?;
         let prompts = PromptEncoder::load(&root, width)?;
-        let decoder = MaskDecoder::load(&root.at("mask_decoder"), &config.mask_decoder_config)?;
-        checkpoint.finish(|name| SPARE_TENSORS.iter().any(|prefix| name.starts_with(prefix)))?;
+        let decoder = MaskDecoder::load(&root.float().at("mask_decoder"), &config.mask_decoder_config)?;
 
         let layout = |resolution: Resolution| -> Result<Layout> {
             let side = resolution.side_pixels();
@@ -108,7 +108,11 @@ impl Sam2 {
             })
         };
         let layouts = [layout(Resolution::Draft)?, layout(Resolution::Full)?];
-        Ok(Self { encoder, prompts, decoder, layouts })
+        let model = Self { encoder, prompts, decoder, layouts };
+        let sample_side = Resolution::Draft.side_pixels() as u32;
+        checkpoint.calibrate(|| model.encode(&calibration_picture(sample_side), Resolution::Draft))?;
+        checkpoint.finish(|name| SPARE_TENSORS.iter().any(|prefix| name.starts_with(prefix)))?;
+        Ok(model)
     }
 
     /// `picture` must already be stretched to the resolution's square.

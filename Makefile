@@ -1,0 +1,44 @@
+# Tests run real networks, so everything shares one optimised build.
+CARGO_FLAGS := --release --workspace --locked
+BINARY := target/release/framewire
+WEB_SOURCES := $(shell find web-demo/src web-demo/public -type f) web-demo/index.html web-demo/vite.config.ts
+
+.PHONY: run build test lint bench weights
+
+run: weights
+	$(BINARY) serve $(ARGS)
+
+build: web-demo/dist/index.html
+	scripts/install-tools build
+	cargo build $(CARGO_FLAGS) $(CARGO_TARGETS)
+
+weights: build
+	$(BINARY) models pull
+
+# Building the tests together with the binary compiles each dependency once.
+test: CARGO_TARGETS := --bins --tests
+# Tests on other people's media run only where TEST_MEDIA_DIR names it.
+test: weights
+	scripts/install-tools test
+	cargo test $(CARGO_FLAGS) -- $(if $(TEST_MEDIA_DIR),--include-ignored)
+	cd web-demo && npm test && npm run e2e
+
+lint: web-demo/node_modules/.package-lock.json
+	cargo fmt --all --check
+	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
+	cd web-demo && npm run lint && npm run typecheck
+
+bench: weights target/peers/venv/installed
+	target/release/loadtest --python target/peers/venv/bin/python $(ARGS)
+
+web-demo/node_modules/.package-lock.json: web-demo/package-lock.json
+	scripts/install-tools build
+	cd web-demo && npm ci
+
+web-demo/dist/index.html: web-demo/node_modules/.package-lock.json $(WEB_SOURCES)
+	cd web-demo && npm run build
+
+target/peers/venv/installed: loadtest/peers/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@

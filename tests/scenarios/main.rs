@@ -1,0 +1,17 @@
+//! Scenarios against a real server on port 0, and a few against the library where only that can
+//! prove the point. They are one binary, so that they link once.
+
+mod access;
+mod click_sharing;
+mod clicks;
+mod command_line;
+mod frame_exactness;
+mod imports;
+mod pictures;
+mod ranges;
+mod real_files;
+mod renditions;
+mod sam2_accuracy;
+mod socket;
+mod support;
+mod uploads;

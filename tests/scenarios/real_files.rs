@@ -1,0 +1,38 @@
+//! Files from phones, browsers and other people's test suites.
+
+use crate::support::*;
+
+#[test]
+#[ignore = "needs TEST_MEDIA_DIR"]
+fn awkward_files_have_their_known_sizes_frames_and_times() {
+    let server = server(&[]);
+    for (name, width, height, frames) in [
+        ("dolbyVision-hdr.MOV", 720, 1280, 4),
+        ("portrait_4k60.mp4", 2160, 3840, 18),
+        ("iibbibb_editlist_videoonly.mp4", 704, 576, 12),
+        ("edit_list_positive_shift.mp4", 1920, 1080, 270),
+        ("bbb_800x640_768kbps_30fps_avc_2b_firstpts_10_sec.mp4", 1137, 640, 120),
+        ("sample_fragmented.mp4", 1080, 720, 30),
+        ("chrome57.webm", 640, 480, 185),
+        ("Landscape_6.jpg", 1800, 1200, 1),
+    ] {
+        let path = shared_media("awkward").join(name);
+        let (id, media) = server.upload(&path).unwrap();
+        assert_eq!([&media["width"], &media["height"], &media["frames"]], [width, height, frames], "{name}");
+        assert_eq!(items(&media["warnings"]).len(), usize::from(name == "chrome57.webm"), "{name}");
+        if frames == 1 {
+            continue;
+        }
+        let played = save_playable(&server, &media);
+        clips::assert_times(&played, &times(&server, &id), name);
+        for wanted in [frames - 1, 0, frames / 2] {
+            let by_ffmpeg = |file| {
+                ffmpeg(&format!("-i {{}} -vf select=eq(n\\,{wanted}),scale={width}:{height} -frames:v 1 -f rawvideo -pix_fmt rgb24 -"), &[file]).unwrap()
+            };
+            let ours = frame(&server, &id, wanted);
+            // FFmpeg's command does not tone-map, so HDR is compared with its rendition.
+            let error = difference(&ours, &by_ffmpeg(if name.contains("hdr") { &played } else { &path }));
+            assert!(error < 4.0, "{name}, frame {wanted}: off by {error}");
+        }
+    }
+}

@@ -1,0 +1,118 @@
+use std::io::Read;
+
+use tungstenite::Message;
+
+use crate::support::*;
+
+#[test]
+fn both_encodings_carry_the_same_events_with_bytes_as_base64_in_json() {
+    let server = server(&[]);
+    let mut readers =
+        [None, Some("framewire.v1.json")].map(|subprotocol| server.socket_with("/v1/ws", subprotocol).unwrap());
+    readers.iter_mut().for_each(|reader| drop(reader.subscribe("app/a").unwrap()));
+    let mut writer = server.socket().unwrap();
+    writer.stream.send(Message::binary(&b"\x83\xa2op\xa7publish\xa5topic\xa5app/a\xa4data\xc4\x03abc"[..])).unwrap();
+    writer.call(json!({ "op": "publish", "topic": "app/a", "data": { "n": [1.5, null] }, "terminal": true })).unwrap();
+    for reader in &mut readers {
+        assert_eq!(reader.receive().unwrap(), json!({ "topic": "app/a", "seq": 1, "type": "data", "data": "YWJj" }));
+        assert_eq!(
+            reader.receive().unwrap(),
+            json!({ "topic": "app/a", "seq": 2, "type": "done", "data": { "n": [1.5, null] } })
+        );
+    }
+
+    let [gone, stayed] = &mut readers;
+    gone.call(json!({ "op": "unsubscribe", "topic": "app/a" })).unwrap();
+    writer.call(json!({ "op": "publish", "topic": "app/a", "data": 3 })).unwrap();
+    assert_eq!(stayed.receive().unwrap()["seq"], 3);
+    gone.subscribe("app/b").unwrap();
+    writer.call(json!({ "op": "publish", "topic": "app/b", "data": 4 })).unwrap();
+    assert_eq!(gone.receive().unwrap()["topic"], "app/b");
+}
+
+#[test]
+fn a_malformed_request_fails_alone_and_says_why() {
+    let server = server(&[]);
+    let mut socket = server.socket_with("/v1/ws", None).unwrap();
+    let deep = "[".repeat(100_000);
+    for (message, id, code, cause) in [
+        ("{nope", None, "bad_request", "not valid JSON"),
+        (&deep, None, "bad_request", "recursion"),
+        ("[1]", None, "bad_request", "a map"),
+        (r#"{"id": "x", "op": "ping"}"#, None, "bad_request", "`id`"),
+        (r#"{"id": 1}"#, Some(1), "bad_request", "`op`"),
+        (r#"{"id": 2, "op": "dance"}"#, Some(2), "bad_request", "dance"),
+        (r#"{"id": 3, "op": "suggest", "media": "m", "frame": "one"}"#, Some(3), "bad_request", "frame"),
+        (r#"{"id": 4, "op": "subscribe", "topic": "app/a", "afetr": 1}"#, Some(4), "bad_request", "afetr"),
+        (r#"{"id": 5, "op": "subscribe", "topic": "job/none"}"#, Some(5), "not_found", "none"),
+        (r#"{"op": "publish", "topic": "models", "data": 1}"#, None, "forbidden", "app/"),
+    ] {
+        socket.stream.send(Message::text(message)).unwrap();
+        let reply = socket.receive().unwrap();
+        assert_eq!((reply["id"].as_u64(), text(&reply["type"]), text(&reply["code"])), (id, "failed", code));
+        assert!(text(&reply["message"]).contains(cause), "{reply}");
+    }
+    socket.stream.send(Message::binary(vec![0x91; 100_000])).unwrap();
+    assert_eq!(socket.receive().unwrap()["code"], "bad_request");
+    socket.call(json!({ "op": "ping" })).unwrap();
+}
+
+#[test]
+fn a_stalled_reader_gets_few_old_events_an_exact_gap_every_terminal_and_the_newest() {
+    const EVENTS: u64 = 20_000;
+    let server = server(&[]);
+    let (mut reader, mut writer) = (server.socket().unwrap(), server.socket().unwrap());
+    reader.subscribe("app/a").unwrap();
+    for seq in 1..=EVENTS {
+        writer
+            .send(&json!({ "op": "publish", "topic": "app/a", "data": seq, "terminal": seq % 5000 == 2500 }))
+            .unwrap();
+    }
+    writer.call(json!({ "op": "ping" })).unwrap();
+
+    let (mut accounted, mut received, mut terminals) = (0, 0, 0);
+    while accounted < EVENTS {
+        let event = reader.receive().unwrap();
+        accounted += event["dropped"].as_u64().unwrap_or(1);
+        if event["type"] != "lagged" {
+            assert_eq!([&event["seq"], &event["data"]], [accounted; 2]);
+            received += 1;
+            terminals += u32::from(event["type"] == "done");
+        }
+    }
+    assert!(received <= 512 && terminals == 4, "{received} events, {terminals} terminals");
+}
+
+#[test]
+fn a_socket_buried_in_terminals_is_closed_and_recovers_by_subscribing_again() {
+    let server = server(&[("queue_events", "8")]);
+    let (mut reader, mut writer) = (server.socket().unwrap(), server.socket().unwrap());
+    let epoch = reader.subscribe("app/a").unwrap()["epoch"].take();
+    for _ in 0..400 {
+        writer.call(json!({ "op": "publish", "topic": "app/a", "terminal": true })).unwrap();
+    }
+    assert_eq!(reader.receive_where(|_| false).unwrap_err().to_string(), "closed with 4001");
+
+    for (seen, recovered, next) in [(395, true, 396), (10, false, 400)] {
+        let mut reader = server.socket().unwrap();
+        reader.start(json!({ "op": "subscribe", "topic": "app/a", "after": { "epoch": epoch, "seq": seen } })).unwrap();
+        assert_eq!(
+            reader.receive().unwrap(),
+            json!({ "id": 1, "type": "done", "epoch": epoch, "seq": 400, "recovered": recovered })
+        );
+        assert_eq!(reader.receive().unwrap()["seq"], next);
+    }
+}
+
+#[test]
+fn heartbeats_keep_a_live_peer_and_drop_a_silent_one() {
+    let server = server(&[("heartbeat_secs", "1"), ("socket_timeout_secs", "3")]);
+    let (mut live, mut silent) = (server.socket().unwrap(), server.socket().unwrap());
+    for _ in 0..4 {
+        assert!(matches!(live.stream.read().unwrap(), Message::Ping(_)));
+    }
+    live.call(json!({ "op": "ping" })).unwrap();
+    let mut unread = Vec::new();
+    silent.stream.get_mut().read_to_end(&mut unread).unwrap();
+    assert!(unread.ends_with(b"no pong came in time"));
+}

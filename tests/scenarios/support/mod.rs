@@ -1,0 +1,111 @@
+pub mod clips;
+
+use std::path::{Path, PathBuf};
+
+use framewire::nn::Precision;
+use framewire::protocol::Rle;
+use framewire::runtime::{Published, WeightStore};
+use framewire::segment::Runs;
+use image::RgbImage;
+pub use loadtest::{Server, ffmpeg, photo};
+pub use serde_json::{Value, json};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_framewire");
+
+pub fn server(settings: &[(&str, &str)]) -> Server {
+    Server::start(BINARY.as_ref(), settings).unwrap()
+}
+
+/// Other people's files, which are not in the repository.
+pub fn shared_media(name: &str) -> PathBuf {
+    Path::new(&std::env::var_os("TEST_MEDIA_DIR").expect("TEST_MEDIA_DIR names the test media")).join(name)
+}
+
+pub fn weights(model: &str) -> PathBuf {
+    WeightStore::from_environment().fetch(Published::find(model).unwrap(), drop).unwrap()
+}
+
+/// Set this to check against references made from other pictures, with those pictures beside them.
+const OTHER_REFERENCES: &str = "TEST_REFERENCE_DIR";
+
+pub fn reference(name: &str) -> Vec<Value> {
+    let folder = std::env::var_os(OTHER_REFERENCES)
+        .map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reference"), PathBuf::from);
+    items(&serde_json::from_slice::<Value>(&std::fs::read(folder.join(name)).unwrap()).unwrap()["cases"]).to_vec()
+}
+
+pub fn reference_photo(case: &Value) -> PathBuf {
+    let name = text(&case["photo"]);
+    std::env::var_os(OTHER_REFERENCES).map_or(photo(name), |folder| Path::new(&folder).join(name))
+}
+
+/// This CPU's default, and the one for CPUs without VNNI.
+pub fn integer_precisions() -> Vec<Precision> {
+    let mut precisions = vec![Precision::integer(), Precision::Int8Paired];
+    precisions.dedup();
+    precisions
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().unwrap_or_else(|| panic!("not a list: {list}"))
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+}
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("not a number: {value}"))
+}
+
+pub fn frame(server: &Server, media: &str, frame: usize) -> RgbImage {
+    let response = server.get(&format!("/v1/media/{media}/frames/{frame}.png")).unwrap().successful().unwrap();
+    image::load_from_memory(&response.body).unwrap().into_rgb8()
+}
+
+pub fn times(server: &Server, media: &str) -> Vec<f64> {
+    items(&server.get_json(&format!("/v1/media/{media}/timestamps")).unwrap()["times"]).iter().map(number).collect()
+}
+
+/// Waits for the media's rendition, if it needs one, and saves what `/play` serves.
+pub fn save_playable(server: &Server, media: &Value) -> PathBuf {
+    if media["rendition_job"].is_string() {
+        server.socket().unwrap().follow_job(&media["rendition_job"]).unwrap();
+    }
+    let path = server.scratch("played");
+    std::fs::write(
+        &path,
+        server.get(&format!("/v1/media/{}/play", text(&media["id"]))).unwrap().successful().unwrap().body,
+    )
+    .unwrap();
+    path
+}
+
+/// The mean difference in levels between two pictures of one size.
+pub fn difference(a: &[u8], b: &[u8]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    a.iter().zip(b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
+}
+
+pub fn runs(rle: &Value) -> Runs {
+    let rle: Rle = serde_json::from_value(rle.clone()).unwrap();
+    Runs::from_rle(&rle, (rle.size[1], rle.size[0])).unwrap()
+}
+
+pub fn mask_iou(a: &Runs, b: &Runs) -> f64 {
+    let mut covered = vec![false; (a.width() * a.height) as usize];
+    let span = |(x, top, bottom): (u32, u32, u32)| (x * a.height + top) as usize..(x * a.height + bottom) as usize;
+    a.iter().for_each(|run| covered[span(run)].fill(true));
+    let shared = b.iter().flat_map(span).filter(|pixel| covered[*pixel]).count() as f64;
+    let either = (a.area() + b.area()) as f64 - shared;
+    if either == 0.0 { 1.0 } else { shared / either }
+}
+
+pub fn file_count(folder: &Path) -> usize {
+    folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .map(|path| if path.is_dir() { file_count(&path) } else { 1 })
+        .sum()
+}
