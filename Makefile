@@ -18,7 +18,7 @@ weights: build
 # Building the tests together with the binary compiles each dependency once.
 test: CARGO_TARGETS := --bins --tests
 # Tests on other people's media run only where TEST_MEDIA_DIR names it.
-test: weights
+test: weights target/test-venv/installed
 	scripts/install-tools test
 	cargo test $(CARGO_FLAGS) -- $(if $(TEST_MEDIA_DIR),--include-ignored)
 	cd web-demo && npm test && npm run e2e
@@ -38,7 +38,10 @@ web-demo/node_modules/.package-lock.json: web-demo/package-lock.json
 web-demo/dist/index.html: web-demo/node_modules/.package-lock.json $(WEB_SOURCES)
 	cd web-demo && npm run build
 
+target/test-venv/installed: tests/requirements.txt
 target/peers/venv/installed: loadtest/peers/requirements.txt
+target/test-venv/installed target/peers/venv/installed:
+	scripts/install-tools test
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --requirement $^
 	touch $@

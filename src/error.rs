@@ -90,6 +90,8 @@ macro_rules! internal_errors {
 }
 
 internal_errors! {
+    csv::Error => "a table could not be written",
+    zip::result::ZipError => "an archive could not be written",
     rusqlite::Error => "the database failed",
     ffmpeg_next::Error => "FFmpeg failed",
     image::ImageError => "a picture could not be written",

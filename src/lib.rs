@@ -1,11 +1,14 @@
 //! Framewire: a WebSocket-first realtime video analysis server. `docs/architecture.md` is the map.
 
+pub mod analyze;
 pub mod app;
 pub mod cli;
 pub mod error;
+pub mod export;
 pub mod hub;
 mod ids;
 pub mod jobs;
+pub mod layers;
 pub mod library;
 pub mod media;
 pub mod models;

@@ -28,6 +28,7 @@ pub struct Settings {
     pub max_frame_megapixels: Positive,
     pub max_frames: Positive,
     pub segment_model: String,
+    pub detect_model: String,
     pub precision: PrecisionSetting,
     pub threads: u8,
     pub max_model_requests: Positive,
@@ -53,7 +54,7 @@ pub struct Settings {
 impl Settings {
     /// Each model setting's name and value.
     pub fn models(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        [("segment_model", &*self.segment_model)].into_iter()
+        [("segment_model", &*self.segment_model), ("detect_model", &self.detect_model)].into_iter()
     }
 }
 

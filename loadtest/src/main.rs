@@ -27,12 +27,21 @@ struct Cli {
     scenario: Option<Scenario>,
 }
 
-#[derive(Clone, Copy, Subcommand)]
+#[derive(Subcommand)]
 enum Scenario {
     /// Warm, cold and draft clicks, beside ONNX Runtime and PyTorch. This is the default.
     Click,
     /// Peak memory while clicking through 50 frames.
     ClickMemory,
+    /// Detection beside ONNX Runtime and PyTorch, `fast` against real time, and clicks during a job.
+    Analysis,
+    /// Time and memory of jobs at 1 and 10 minutes, and at 4K.
+    AnalysisScale,
+    /// How many of `accurate`'s boxes `fast` finds in these videos.
+    AnalysisRecall {
+        #[arg(required = true)]
+        videos: Vec<PathBuf>,
+    },
     /// Indexing beside ffprobe and random frames beside ffmpeg, at 6 and 60 minutes.
     Media,
     /// The socket's round trip and the server's memory during a 2 GB upload.
@@ -50,6 +59,9 @@ fn main() -> Result<()> {
     match cli.scenario.unwrap_or(Scenario::Click) {
         Scenario::Click => bench::click::latency(&bench),
         Scenario::ClickMemory => bench::click::memory(&bench),
+        Scenario::Analysis => bench::analysis::speed(&bench),
+        Scenario::AnalysisScale => bench::analysis::scale(&bench),
+        Scenario::AnalysisRecall { videos } => bench::analysis::recall(&bench, &videos),
         Scenario::Media => bench::media::run(&bench),
         Scenario::Upload => bench::upload::run(&bench),
     }

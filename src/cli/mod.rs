@@ -1,5 +1,6 @@
 //! The command line.
 
+mod analyze;
 mod models;
 mod serve;
 
@@ -27,6 +28,8 @@ pub struct Cli {
 enum Command {
     /// Serve the web app, the HTTP API and the socket.
     Serve(serve::Arguments),
+    /// Detect and track the objects in one file, without a server.
+    Analyze(analyze::Arguments),
     /// Download, list or check the models' weights.
     #[command(subcommand)]
     Models(models::Action),
@@ -46,6 +49,7 @@ impl Cli {
         let sources = sources.variables(variables)?;
         match self.command {
             Command::Serve(arguments) => serve::run(arguments, sources),
+            Command::Analyze(arguments) => analyze::run(arguments, sources.finish()?),
             Command::Models(action) => models::run(action, &sources.finish()?),
         }
     }
@@ -56,4 +60,13 @@ fn progress_bar(label: &str, total: u64, counts: &str) -> indicatif::ProgressBar
     let style = indicatif::ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {counts}, {{eta}} left"))
         .expect("the template is valid");
     indicatif::ProgressBar::new(total).with_style(style).with_message(label.to_owned())
+}
+
+fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    /// How long work that cannot be cancelled, such as a download, may hold up the exit.
+    const EXIT_GRACE: std::time::Duration = std::time::Duration::from_millis(500);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = tokio::task::LocalSet::new().block_on(&runtime, future);
+    runtime.shutdown_timeout(EXIT_GRACE);
+    outcome
 }

@@ -23,10 +23,8 @@ pub fn run(action: Action, settings: &Settings) -> Result<()> {
     match action {
         Action::Pull => {
             for model in configured {
-                let bar = super::progress_bar(model.name, model.total_bytes(), "{bytes}/{total_bytes}");
-                let folder = store.fetch(model, |bytes| bar.set_position(bytes))?;
-                bar.finish_and_clear();
-                println!("{} is in {}", model.name, folder.display());
+                pull(model.name)?;
+                println!("{} is in {}", model.name, store.folder(model).display());
             }
         }
         Action::List => {
@@ -53,4 +51,11 @@ pub fn run(action: Action, settings: &Settings) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Downloads a model that is in the catalog, with a progress bar.
+pub fn pull(name: &str) -> Result<()> {
+    let Some(model) = Published::find(name) else { return Ok(()) };
+    let bar = super::progress_bar(name, model.total_bytes(), "{bytes}/{total_bytes}");
+    WeightStore::from_environment().fetch(model, |bytes| bar.set_position(bytes)).map(drop)
 }

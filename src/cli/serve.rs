@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::net::TcpListener;
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
@@ -11,10 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
 use crate::error::{Code, Result};
+use crate::jobs::JobKind;
 use crate::settings::Sources;
-
-/// How long work that cannot be cancelled, such as a download, may hold up the exit.
-const EXIT_GRACE: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -47,20 +44,17 @@ pub fn run(arguments: Arguments, mut sources: Sources) -> Result<()> {
         announcement += &format!("token: {0}\nopen http://{address}/#token={0}\n", settings.token);
     }
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let app = Arc::new(App::open(settings)?);
-    let outcome = tokio::task::LocalSet::new().block_on(&runtime, async {
+    super::block_on(async {
         let shutdown = CancellationToken::new();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
             let (mut signals, shutdown) = (signal(kind)?, shutdown.clone());
             tokio::spawn(async move { signals.recv().await.inspect(|()| shutdown.cancel()) });
         }
         let server = crate::server::serve(app.clone(), listener, shutdown)?;
-        let _lanes = app.start_lanes()?;
+        let _lanes = app.start_lanes(&JobKind::ALL)?;
         // Nobody may be reading, and that is no reason to stop.
         let _ = std::io::stdout().write_all(announcement.as_bytes());
         server.await
-    });
-    runtime.shutdown_timeout(EXIT_GRACE);
-    outcome
+    })
 }

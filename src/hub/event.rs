@@ -11,6 +11,7 @@ use crate::protocol::{Encoded, Encoding};
 pub enum Kind {
     Data,
     Changed,
+    Cleared,
     Started,
     Progress,
     Result,

@@ -7,12 +7,15 @@ use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
 use rusqlite::{Transaction, params};
+use serde::de::DeserializeOwned;
 use serde_json::json;
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::{Job, JobKind, JobState, Jobs, Lanes, Running};
-use crate::error::{Code, Result, fail};
+use crate::error::{Code, Error, Result};
 use crate::hub::Kind;
+use crate::protocol::FrameResult;
 use crate::store::Name;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
@@ -35,7 +38,7 @@ impl<'a> Run<'a> {
     fn while_current(&self) -> Result<MutexGuard<'a, Lanes>> {
         let lanes = self.jobs.lanes.lock();
         if self.stop.is_cancelled() {
-            fail!(Conflict, "the job was stopped");
+            return Err(stopped());
         }
         Ok(lanes)
     }
@@ -43,7 +46,7 @@ impl<'a> Run<'a> {
     /// Notes that `done` frames are finished. Fails if the run should stop.
     pub fn progress(&mut self, done: u32) -> Result<()> {
         let mut lanes = self.while_current()?;
-        self.job.done = done;
+
         lanes.running.entry(self.job.id.clone()).and_modify(|running| running.done = done);
         if done == self.job.total || self.last_announced.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL) {
             self.last_announced = Some(Instant::now());
@@ -59,15 +62,59 @@ impl<'a> Run<'a> {
 
     /// Stores `change` together with `done`, unless the run has been stopped.
     pub fn commit<T>(&mut self, done: u32, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        self.commit_then(done, change, |_| {})
+    }
+
+    /// Stores the results and the checkpoint that `change` returns, and only then announces the results.
+    pub fn commit_results(
+        &mut self,
+        done: u32,
+        change: impl FnOnce(&Transaction) -> Result<(Vec<FrameResult>, Vec<u8>)>,
+    ) -> Result<()> {
+        let (jobs, id) = (self.jobs, self.job.id.clone());
+        let store = |db: &Transaction| {
+            let (results, checkpoint) = change(db)?;
+            db.execute("UPDATE jobs SET checkpoint = ? WHERE id = ?", params![checkpoint, id])?;
+            Ok(results)
+        };
+        self.commit_then(done, store, |results| {
+            results.iter().for_each(|result| jobs.announce_to_followers(&id, Kind::Result, result))
+        })?;
+        self.progress(done)
+    }
+
+    fn commit_then<T>(
+        &mut self,
+        done: u32,
+        change: impl FnOnce(&Transaction) -> Result<T>,
+        announce: impl FnOnce(&T),
+    ) -> Result<T> {
         let mut lanes = self.while_current()?;
-        let value = self.jobs.store.write(|db| {
+        let store = |db: &Transaction| {
             db.execute("UPDATE jobs SET done = ? WHERE id = ?", params![done, self.job.id])?;
             change(db)
-        })?;
-        self.job.done = done;
+        };
+        let value = self.jobs.store.write_then(store, announce)?;
         lanes.running.entry(self.job.id.clone()).and_modify(|running| running.done = done);
         Ok(value)
     }
+
+    /// What the last `commit_results` of this job stored, in this run or an earlier one.
+    pub fn checkpoint<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let stored: Option<Vec<u8>> = self.jobs.store.read(|db| {
+            Ok(db.query_one("SELECT checkpoint FROM jobs WHERE id = ?", [&self.job.id], |row| row.get(0))?)
+        })?;
+        Ok(stored.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?)
+    }
+
+    /// Waits for something async, unless the run is stopped first.
+    pub fn wait_for<T>(&self, runtime: &Handle, future: impl Future<Output = Result<T>>) -> Result<T> {
+        runtime.block_on(self.stop.run_until_cancelled(future)).unwrap_or_else(|| Err(stopped()))
+    }
+}
+
+fn stopped() -> Error {
+    Code::Conflict.because("the job was stopped")
 }
 
 impl Jobs {
@@ -133,7 +180,7 @@ impl Jobs {
         }
     }
 
-    fn wait_for_store(&self, lanes: &mut MutexGuard<Lanes>, error: &crate::error::Error) {
+    fn wait_for_store(&self, lanes: &mut MutexGuard<Lanes>, error: &Error) {
         tracing::error!(%error, "a lane is waiting for the store");
         self.work_arrived.wait_for(lanes, STORE_RETRY);
     }

@@ -91,11 +91,61 @@ impl Jobs {
         }
     }
 
-    /// Ends the media's jobs, as failed with `cause` or else as cancelled, and then runs `next`
-    /// before any other job can be queued.
-    pub fn end_all_of<T>(&self, media: &str, cause: Option<&Error>, next: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Puts a job ahead of `before`, or else last.
+    pub fn move_before(&self, id: &str, before: Option<&str>) -> Result<()> {
+        let lanes = self.lanes.lock();
+        let (moved, mut jobs) =
+            (self.find(&lanes, id)?, self.select(&lanes, "state IN ('queued', 'running', 'paused')", [])?);
+        let positions: Vec<_> = jobs.iter().map(|job| job.position).collect();
+        let rank = |id: &str| self.find(&lanes, id).map(|job| job.position);
+        let target = before.map_or(Ok(i64::MAX), rank)?;
+        if moved.state.has_ended() {
+            fail!(Conflict, "job {id} has ended already");
+        }
+        jobs.sort_by_key(|job| if job.id == id { (target, 0) } else { (job.position, 1) });
+        let shifted = jobs.into_iter().zip(positions).filter(|(job, position)| job.position != *position);
+        let shifted: Vec<_> = shifted.map(|(job, position)| Job { position, ..job }).collect();
+        self.store.write(|db| shifted.iter().try_for_each(|job| job.save(db)))?;
+        shifted.iter().for_each(|job| self.announce(&job.id, Kind::Changed, &job.as_event_fields()));
+        Ok(())
+    }
+
+    /// Changes a job's settings in one transaction with whatever else `change` does.
+    pub fn amend<T>(&self, id: &str, change: impl FnOnce(&Transaction, &mut Job) -> Result<T>) -> Result<T> {
+        let lanes = self.lanes.lock();
+        let mut job = self.find(&lanes, id)?;
+        let value = self.store.write(|db| {
+            let value = change(db, &mut job)?;
+            job.save(db).map(|()| value)
+        })?;
+        self.announce_change(&job);
+        Ok(value)
+    }
+
+    /// Forgets the jobs that have ended. Their results stay in their layers.
+    pub fn clear_ended(&self) -> Result<serde_json::Value> {
+        let _lanes = self.lanes.lock();
+        let cleared: Vec<String> = self.store.write(|db| {
+            let mut statement =
+                db.prepare("DELETE FROM jobs WHERE state IN ('done', 'failed', 'cancelled') RETURNING id")?;
+            Ok(statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+        })?;
+        let fields = json!({ "jobs": cleared });
+        self.hub.publish(ALL_JOBS_TOPIC, Kind::Cleared, &fields);
+        Ok(fields)
+    }
+
+    /// Ends the media's jobs that match, as failed with `cause` or else as cancelled, and then runs
+    /// `next` before any other job can be queued.
+    pub fn end_where<T>(
+        &self,
+        media: &str,
+        matches: impl Fn(&Job) -> bool,
+        cause: Option<&Error>,
+        next: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let mut lanes = self.lanes.lock();
-        for job in self.store.read(|db| Job::unfinished(db, media))? {
+        for job in self.store.read(|db| Job::unfinished(db, media))?.into_iter().filter(matches) {
             self.set_state(
                 &mut lanes,
                 job,
@@ -136,7 +186,7 @@ impl Jobs {
     /// Stores the state, stops the job's run unless the state is `Running`, and announces it.
     fn set_state(&self, lanes: &mut MutexGuard<Lanes>, job: Job, state: JobState, error: Option<Error>) -> Result<()> {
         let job = Job { state, error, ..job };
-        self.store.write(|db| job.save_state(db))?;
+        self.store.write(|db| job.save(db))?;
         if let Some(running) = lanes.running.remove(&job.id) {
             running.stop.cancel();
         }

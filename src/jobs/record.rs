@@ -12,6 +12,7 @@ use crate::store::{self, Json, Name};
 #[serde(rename_all = "lowercase")]
 pub enum JobKind {
     Rendition,
+    Analysis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +24,10 @@ pub enum JobState {
     Done,
     Failed,
     Cancelled,
+}
+
+impl JobKind {
+    pub const ALL: [Self; 2] = [Self::Rendition, Self::Analysis];
 }
 
 impl JobState {
@@ -107,11 +112,18 @@ impl Job {
         })
     }
 
-    pub(super) fn save_state(&self, db: &Connection) -> Result<()> {
-        let error = self.error.as_ref().map(Json);
+    pub(super) fn save(&self, db: &Connection) -> Result<()> {
         db.execute(
-            "UPDATE jobs SET state = ?, done = ?, error = ? WHERE id = ?",
-            params![Name(self.state), self.done, error, self.id],
+            "UPDATE jobs SET state = ?, position = ?, done = ?, total = ?, settings = ?, error = ? WHERE id = ?",
+            params![
+                Name(self.state),
+                self.position,
+                self.done,
+                self.total,
+                Json(&self.settings),
+                self.error.as_ref().map(Json),
+                self.id
+            ],
         )?;
         Ok(())
     }

@@ -139,7 +139,7 @@ impl Library {
         match indexed {
             Ok((index, stamp)) => {
                 let cause = Code::Conflict.because("the source file changed; start the job again");
-                self.jobs.end_all_of(id, Some(&cause), || self.store.remove_file(Folder::Renditions, id))?;
+                self.jobs.end_where(id, |_| true, Some(&cause), || self.store.remove_file(Folder::Renditions, id))?;
                 self.save(&media.next_version(stamp, &index), &index)
             }
             Err(error) => {

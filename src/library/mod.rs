@@ -42,7 +42,7 @@ pub struct Library {
     importing: Mutex<()>,
     indexes: Cache<MediaKey, Index>,
     pictures: Cache<(MediaKey, u32), Picture>,
-    thumbnails: Cache<(MediaKey, thumbnails::Layout), Jpeg>,
+    thumbnails: Cache<(MediaKey, thumbnails::Subject), Jpeg>,
     readers: ReaderPool,
     forgetters: Mutex<Vec<Forget>>,
 }
@@ -140,6 +140,14 @@ impl Library {
         self.indexes.get(media.key(), Priority::Click, load).await
     }
 
+    /// As `index`, for code that may block.
+    pub fn index_now(&self, media: &Media) -> Result<Arc<Index>> {
+        match self.indexes.peek(&media.key()) {
+            Some(index) => Ok(index),
+            None => self.store.read(|db| record::load_index(db, &media.key())).map(Arc::new),
+        }
+    }
+
     /// Never touches an imported source. It blocks.
     pub fn delete(&self, id: &str, force: bool) -> Result<()> {
         self.store.read(|db| Media::find(db, id))?;
@@ -147,7 +155,7 @@ impl Library {
             fail!(Conflict, "the media has a job that has not ended; cancel it, or delete with ?force=true");
         }
         let delete_row = || self.store.write(|db| Ok(db.execute("DELETE FROM media WHERE id = ?", [id])?));
-        self.jobs.end_all_of(id, None, || self.store.changing_media(id, delete_row))?;
+        self.jobs.end_where(id, |_| true, None, || self.store.changing_media(id, delete_row))?;
         self.forget(id);
         self.announce(id);
         Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rusqlite::params;
 
-use super::{Library, Media, record};
+use super::{Library, Media};
 use crate::error::{Result, fail};
 use crate::jobs::{Job, JobKind, Run, Runner};
 use crate::media::rendition;
@@ -21,8 +21,7 @@ impl Runner for RenditionRunner {
     fn run(&self, run: &mut Run) -> Result<()> {
         let (library, store) = (&self.library, &self.library.store);
         let media = library.find(&run.job.media)?;
-        let (source, index) =
-            (library.source(&media)?, Arc::new(store.read(|db| record::load_index(db, &media.key()))?));
+        let (source, index) = (library.source(&media)?, library.index_now(&media)?);
         let staged = store.stage()?;
         // Someone is waiting to watch, so this goes ahead of analysis, but never of a click.
         self.scheduler.run_here(Work::new(Priority::Prefetch, run.stop.clone()), || {

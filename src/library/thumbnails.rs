@@ -7,10 +7,11 @@ use image::{RgbImage, imageops};
 
 use super::{Library, Media};
 use crate::error::{Result, fail};
-use crate::media::{FrameReader, Index, PictureFormat};
+use crate::media::{FrameReader, Index, Picture, PictureFormat};
 use crate::runtime::{Priority, Weighted, Work};
 
 const THUMBNAIL_SIDE_PIXELS: u32 = 320;
+const CUTOUT_SIDE_PIXELS: f32 = 160.0;
 const MAX_TILES: u32 = 64;
 const TILE_HEIGHTS: std::ops::RangeInclusive<u32> = 16..=160;
 const MAX_TILE_WIDTH_PIXELS: u32 = 640;
@@ -21,6 +22,12 @@ impl Weighted for Jpeg {
     fn size_bytes(&self) -> usize {
         self.0.len()
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subject {
+    Strip(Layout),
+    Cutout { frame: u32, bounds: [u32; 4] },
 }
 
 /// A row of equal tiles, each fitted into a box.
@@ -50,6 +57,28 @@ impl Library {
         self.strip(media, Layout { tiles, max_width: MAX_TILE_WIDTH_PIXELS, max_height: height }).await
     }
 
+    /// A box from one frame.
+    pub async fn cutout(self: &Arc<Self>, media: &Media, frame: u32, [x0, y0, x1, y1]: [f32; 4]) -> Result<Arc<Jpeg>> {
+        let scale = (CUTOUT_SIDE_PIXELS / (x1 - x0).max(y1 - y0)).min(1.0);
+        let scaled = move |pixels: f32| (pixels * scale).ceil().max(1.0) as u32;
+        let draw = |_| {
+            let (library, media) = (self.clone(), media.clone());
+            let cut = move |picture: &Picture| {
+                let whole = picture.render(scaled(picture.width() as f32), scaled(picture.height() as f32))?;
+                let part = imageops::crop_imm(&whole, scaled(x0) - 1, scaled(y0) - 1, scaled(x1 - x0), scaled(y1 - y0));
+                Ok(Arc::new(Jpeg(PictureFormat::Jpeg.encode(&part.to_image())?.into())))
+            };
+            async move { library.rendered(&media, frame, cut).await }
+        };
+        self.thumbnails
+            .get(
+                (media.key(), Subject::Cutout { frame, bounds: [x0, y0, x1, y1].map(f32::to_bits) }),
+                Priority::Prefetch,
+                draw,
+            )
+            .await
+    }
+
     async fn strip(self: &Arc<Self>, media: &Media, layout: Layout) -> Result<Arc<Jpeg>> {
         self.source(media)?;
         let draw = |work: Work| {
@@ -73,7 +102,7 @@ impl Library {
                 library.decode(&media, 0, draw).await
             }
         };
-        self.thumbnails.get((media.key(), layout), Priority::Prefetch, draw).await
+        self.thumbnails.get((media.key(), Subject::Strip(layout)), Priority::Prefetch, draw).await
     }
 }
 

@@ -98,6 +98,13 @@ impl Index {
         self.timeline.as_ref().map_or(0.0, |timeline| timeline.secs(timeline.ticks[frame as usize]))
     }
 
+    /// How many frames have a time before `secs`, as `time_secs` gives it.
+    pub fn frames_before(&self, secs: f64) -> u32 {
+        self.timeline.as_ref().map_or(u32::from(secs > 0.0), |timeline| {
+            timeline.ticks.partition_point(|tick| timeline.secs(*tick) < secs) as u32
+        })
+    }
+
     /// From the start of the first frame to the end of the last.
     pub fn duration_secs(&self) -> f64 {
         self.timeline.as_ref().map_or(0.0, |timeline| timeline.secs(timeline.end_tick - timeline.ticks[0]))

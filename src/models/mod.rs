@@ -1,7 +1,9 @@
 //! Networks on candle, written over the layers in `nn`.
 
+pub mod detr;
 mod mlp;
 mod pixels;
+mod positions;
 pub mod sam2;
 
 use std::path::Path;

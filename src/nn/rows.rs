@@ -23,6 +23,7 @@ enum Step<'a> {
     Activate(Activation),
     Add(&'a Tensor),
     MaxPool { rows: usize },
+    MaxAcross { parts: usize },
     Softmax,
 }
 
@@ -69,6 +70,11 @@ impl<'a> Rows<'a> {
         self.then(Step::MaxPool { rows })
     }
 
+    /// Reads a row as `parts` equal parts, and keeps their greatest values.
+    pub fn max_across(self, parts: usize) -> Self {
+        self.then(Step::MaxAcross { parts })
+    }
+
     /// Reads a row as `[choices, SOFTMAX_LANES]`, and takes each lane's softmax over the choices.
     pub fn softmax(self) -> Self {
         self.then(Step::Softmax)
@@ -97,6 +103,7 @@ impl<'a> Rows<'a> {
                 Step::Norm(layer) if width % layer.width() == 0 => (rows, width),
                 Step::Add(addend) if addend.dims() == [rows, width] => (rows, width),
                 Step::Softmax if width % SOFTMAX_LANES == 0 => (rows, width),
+                Step::MaxAcross { parts } if width % parts == 0 => (rows, width / parts),
                 Step::Activate(_) => (rows, width),
                 _ => bail!("step {index} of a chain does not fit {rows} rows of {width}"),
             });
@@ -115,7 +122,9 @@ impl<'a> Rows<'a> {
                 Step::Norm(layer) => layer.apply_plain(&rows),
                 Step::Activate(activation) => activation.apply_plain(&rows),
                 Step::Add(addend) => rows + addend,
-                Step::MaxPool { rows: group } => rows.reshape((count, group, width))?.max(1),
+                Step::MaxPool { rows: group } | Step::MaxAcross { parts: group } => {
+                    rows.reshape((count, group, width))?.max(1)
+                }
                 Step::Softmax => softmax::plain(&rows.reshape((count, (), SOFTMAX_LANES))?, 1),
             }?
             .reshape((count, width))?;
@@ -175,14 +184,17 @@ fn run_tile(
                 let count = tile.len() / width;
                 add_rows(&mut tile, addend.row_range(first, count));
             }
-            Step::MaxPool { rows } => {
-                let mut pooled = Scratch::new(tile.len() / rows);
-                max_of_rows(&tile, width, rows, &mut pooled);
-                (first, tile) = (first / rows, pooled);
-            }
+            Step::MaxPool { rows } => (first, tile) = (first / rows, pooled(&tile, width, rows)),
+            Step::MaxAcross { parts } => tile = pooled(&tile, width / parts, parts),
         }
     }
     (first, tile)
+}
+
+fn pooled(tile: &[f32], width: usize, group: usize) -> Scratch<f32> {
+    let mut pooled = Scratch::new(tile.len() / group);
+    max_of_rows(tile, width, group, &mut pooled);
+    pooled
 }
 
 /// Tiles that fit in cache, and that divide evenly between the threads.

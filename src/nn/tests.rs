@@ -61,7 +61,7 @@ fn pooling_softmax_and_narrow_layers_match() {
     let (input, addend) = (noise(1000, 48, 1), noise(250, 40, 2));
     assert_matches_plain(|precision| {
         let narrow = linear(12, 10, precision);
-        Rows::of(&input).linear(&narrow).max_pool(4).plus(&addend).softmax().run().unwrap()
+        Rows::of(&input).linear(&narrow).max_pool(4).plus(&addend).softmax().max_across(2).run().unwrap()
     });
 }
 

@@ -3,10 +3,12 @@
 mod encoding;
 mod mask;
 mod request;
+mod result;
 
 pub use encoding::{Encoded, Encoding};
 pub use mask::{Mask, Polygon, Rle, Stage};
 pub use request::*;
+pub use result::*;
 
 /// The version in the socket's `hello`.
 pub const VERSION: u32 = 1;

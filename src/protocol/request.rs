@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_value::Value;
 
-use super::Encoded;
+use super::{Encoded, Rle, Track};
 use crate::error::{Code, Result, fail};
 
 pub type RequestId = i64;
@@ -44,6 +44,69 @@ pub enum Request {
     #[serde(rename = "job.cancel")]
     CancelJob {
         job: String,
+    },
+    #[serde(rename = "job.move")]
+    MoveJob {
+        job: String,
+        before: Option<String>,
+    },
+    #[serde(rename = "job.update")]
+    UpdateJob(Analyze),
+    #[serde(rename = "jobs.clear")]
+    ClearJobs {},
+    Analyze(Analyze),
+    #[serde(rename = "layer.create")]
+    CreateLayer {
+        media: String,
+        name: String,
+    },
+    #[serde(rename = "layer.rename")]
+    RenameLayer {
+        layer: String,
+        name: String,
+    },
+    #[serde(rename = "layer.delete")]
+    DeleteLayer {
+        layer: String,
+        force: Option<bool>,
+    },
+    #[serde(rename = "track.update")]
+    UpdateTrack {
+        layer: String,
+        track: Track,
+        name: Option<String>,
+        label: Option<String>,
+    },
+    #[serde(rename = "track.merge")]
+    MergeTracks {
+        layer: String,
+        tracks: Vec<Track>,
+        into: Track,
+    },
+    #[serde(rename = "track.split")]
+    SplitTrack {
+        layer: String,
+        track: Track,
+        frame: u32,
+    },
+    #[serde(rename = "track.delete")]
+    DeleteTrack {
+        layer: String,
+        track: Track,
+    },
+    #[serde(rename = "object.set")]
+    SetObject(SetObject),
+    #[serde(rename = "object.delete")]
+    DeleteObject {
+        layer: String,
+        frame: u32,
+        track: Track,
+    },
+    Undo {
+        media: String,
+    },
+    Redo {
+        media: String,
     },
 }
 
@@ -84,6 +147,33 @@ pub struct Point {
     pub y: f32,
     /// 1 on the object, 0 off it.
     pub label: u8,
+}
+
+/// `analyze` names the `media`, and `job.update` the `job`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Analyze {
+    pub media: Option<String>,
+    pub job: Option<String>,
+    pub preset: Option<String>,
+    /// In seconds, compared with frames' times. `end` is exclusive.
+    pub start: Option<f64>,
+    pub end: Option<f64>,
+    pub stride: Option<u32>,
+    pub labels: Option<Vec<String>>,
+    pub threshold: Option<f64>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SetObject {
+    pub layer: String,
+    pub frame: u32,
+    pub track: Option<Track>,
+    pub label: Option<String>,
+    #[serde(rename = "box")]
+    pub bounds: Option<[f32; 4]>,
+    pub rle: Option<Rle>,
 }
 
 /// A newer request with the same slot cancels the older.

@@ -77,8 +77,12 @@ where
         self.0.held_bytes.load(Relaxed)
     }
 
-    pub fn is_ready(&self, key: &K) -> bool {
-        self.0.slots.get(key).is_some_and(|slot| matches!(*slot, Slot::Ready { .. }))
+    /// The value, if it is finished. This does not count as a use.
+    pub fn peek(&self, key: &K) -> Option<Arc<V>> {
+        match &*self.0.slots.get(key)? {
+            Slot::Ready { value, .. } => Some(value.clone()),
+            Slot::Computing { .. } => None,
+        }
     }
 
     /// The value for `key`. `compute` is called only if nobody has it or is making it.

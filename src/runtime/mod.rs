@@ -14,6 +14,6 @@ mod work;
 pub use cache::{Cache, Weighted};
 pub use catalog::{CATALOG, Published};
 pub use download::{Condition, WeightStore};
-pub use models::{Model, ModelPool, TOPIC as MODELS_TOPIC};
+pub use models::{Model, ModelPool, ModelStamp, TOPIC as MODELS_TOPIC};
 pub use scheduler::{Scheduler, Timing};
 pub use work::{Priority, Work};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Cache, Priority, Published, WeightStore, Weighted};
@@ -20,6 +20,15 @@ const PROGRESS_STEPS: u64 = 200;
 
 pub trait Model: Sized + Send + Sync + 'static {
     fn load(folder: &Path, precision: Precision) -> candle_core::Result<Self>;
+}
+
+/// The weights that made a result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelStamp {
+    pub name: String,
+    /// `None` for a folder of the user's.
+    pub revision: Option<String>,
+    pub precision: String,
 }
 
 struct Loaded {
@@ -89,6 +98,15 @@ impl ModelPool {
             statuses: Mutex::new(statuses),
             hub,
         })
+    }
+
+    pub fn stamp(&self, name: &str) -> ModelStamp {
+        let precision = if self.precision == Precision::F32 { "f32" } else { "int8" }.to_owned();
+        ModelStamp {
+            name: name.to_owned(),
+            revision: Published::find(name).map(|published| published.revision.to_owned()),
+            precision,
+        }
     }
 
     /// How many times a model has been loaded.

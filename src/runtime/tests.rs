@@ -72,7 +72,7 @@ async fn the_least_recently_used_go_first() {
     for key in [1, 2, 1, 3] {
         put(&cache, key, 40).await;
     }
-    assert_eq!(([1, 2, 3].map(|key| cache.is_ready(&key)), cache.held_bytes()), ([true, false, true], 80));
+    assert_eq!(([1, 2, 3].map(|key| cache.peek(&key).is_some()), cache.held_bytes()), ([true, false, true], 80));
     cache.forget(|key| *key == 1);
     assert_eq!(cache.held_bytes(), 40);
 }

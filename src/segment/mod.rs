@@ -132,8 +132,8 @@ impl<M: MaskModel> Segmenter<M> {
             Ok(())
         };
 
-        let wants_draft =
-            request.draft != Some(false) && !self.embeddings.is_ready(&(media.key(), request.frame, Resolution::Full));
+        let wants_draft = request.draft != Some(false)
+            && self.embeddings.peek(&(media.key(), request.frame, Resolution::Full)).is_none();
         let draft = async {
             if wants_draft {
                 answer(

@@ -6,6 +6,7 @@ mod failure;
 mod ranges;
 mod routes;
 mod socket;
+mod streaming;
 mod web_app;
 
 use std::net::TcpListener;

@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, Transaction};
+use rusqlite::{Connection, OpenFlags, Transaction};
 use rusqlite_migration::{M, Migrations};
 
 pub use self::columns::{Json, Name};
@@ -59,11 +59,31 @@ impl Store {
 
     /// Runs one transaction. It is on disk when this returns.
     pub fn write<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        self.write_then(change, |_| {})
+    }
+
+    /// As `write`, and then runs `announce` before the next transaction, so that news keeps its order.
+    pub fn write_then<T>(
+        &self,
+        change: impl FnOnce(&Transaction) -> Result<T>,
+        announce: impl FnOnce(&T),
+    ) -> Result<T> {
         let mut connection = self.writer.lock();
         let transaction = connection.transaction()?;
         let value = change(&transaction)?;
         transaction.commit()?;
+        announce(&value);
         Ok(value)
+    }
+
+    /// Reads a data folder that a server may be using. One that does not exist reads as empty.
+    pub fn peek<T>(root: &Path, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        if root.join(DATABASE).exists() {
+            return query(&Connection::open_with_flags(root.join(DATABASE), OpenFlags::SQLITE_OPEN_READ_ONLY)?);
+        }
+        let mut empty = Connection::open_in_memory()?;
+        migrate(&mut empty, root, MIGRATIONS)?;
+        query(&empty)
     }
 
     /// Reads from one consistent state, without waiting for writers.

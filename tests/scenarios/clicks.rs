@@ -1,10 +1,7 @@
 use crate::support::*;
 
 fn click(media: &str, more: Value) -> Value {
-    let mut request =
-        json!({ "op": "suggest", "media": media, "frame": 0, "points": [{ "x": 290, "y": 140, "label": 1 }] });
-    request.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    request
+    merged(json!({ "op": "suggest", "media": media, "frame": 0, "points": [{ "x": 290, "y": 140, "label": 1 }] }), more)
 }
 
 fn outline(replies: &[Value]) -> Vec<String> {

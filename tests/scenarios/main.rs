@@ -2,16 +2,20 @@
 //! prove the point. They are one binary, so that they link once.
 
 mod access;
+mod analysis;
 mod click_sharing;
 mod clicks;
 mod command_line;
+mod detr_accuracy;
 mod frame_exactness;
 mod imports;
 mod pictures;
 mod ranges;
 mod real_files;
 mod renditions;
+mod review;
 mod sam2_accuracy;
 mod socket;
 mod support;
+mod tracking;
 mod uploads;

@@ -1,6 +1,5 @@
 //! Masks against Python `transformers`, from `tests/reference/sam2.py`.
 
-use framewire::media::{FrameReader, Index, Limits, Source};
 use framewire::models::sam2::{Point, Prompt, Resolution, Sam2};
 use framewire::nn::Precision;
 use framewire::segment::Runs;
@@ -12,10 +11,8 @@ fn agreement(precision: Precision) -> (f64, f64) {
     let model = Sam2::load(&weights("facebook/sam2.1-hiera-tiny"), precision).unwrap();
     let mut ious = Vec::new();
     for cases in reference("sam2.json").chunk_by(|a, b| a["photo"] == b["photo"]) {
-        let source = Source { path: reference_photo(&cases[0]), stamp: None };
-        let index = Index::build(&source, Limits { frame_pixels: 1 << 24, frames: 1 }).unwrap();
-        let size = (index.width(), index.height());
-        let picture = FrameReader::new(source, index.into()).read(0).unwrap().render(1024, 1024).unwrap();
+        let photo = reference_picture(&cases[0]);
+        let (size, picture) = ((photo.width(), photo.height()), photo.render(1024, 1024).unwrap());
         let embedding = model.encode(&picture, Resolution::Full).unwrap();
         let at = |x: &Value, y: &Value| [number(x) as f32 / size.0 as f32, number(y) as f32 / size.1 as f32];
         for case in cases {

@@ -1,5 +1,6 @@
 //! The scenarios, and what they share.
 
+pub mod analysis;
 pub mod click;
 pub mod media;
 mod peer;

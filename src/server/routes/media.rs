@@ -6,9 +6,9 @@ use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 
-use super::json_from;
+use super::{json_from, no_content};
 use crate::app::App;
-use crate::error::{Code, Result, blocking};
+use crate::error::{Code, Result};
 use crate::server::ranges;
 
 /// Chunks on their way from the socket to the disk.
@@ -62,8 +62,7 @@ pub struct DeleteQuery {
 }
 
 pub async fn delete(app: Data<App>, id: Path<String>, query: Query<DeleteQuery>) -> Result<HttpResponse> {
-    blocking(move || app.library.delete(&id, query.force)).await?;
-    Ok(HttpResponse::NoContent().finish())
+    no_content(app, move |app| app.delete_media(&id, query.force)).await
 }
 
 pub async fn content(app: Data<App>, request: HttpRequest, id: Path<String>) -> Result<HttpResponse> {

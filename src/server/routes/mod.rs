@@ -1,11 +1,14 @@
 //! The HTTP routes.
 
+mod annotations;
 mod jobs;
+mod layers;
 mod media;
 mod pictures;
+mod presets;
 
 use actix_web::HttpResponse;
-use actix_web::web::{self, delete, get, head, post};
+use actix_web::web::{self, delete, get, head, post, put};
 use serde::Serialize;
 
 use super::{credentials, socket};
@@ -31,6 +34,22 @@ pub fn configure(config: &mut web::ServiceConfig) {
         .route("/v1/media/{id}/frames/{frame}.{format}", get().to(pictures::frame))
         .route("/v1/media/{id}/thumbnail.jpg", get().to(pictures::thumbnail))
         .route("/v1/media/{id}/filmstrip.jpg", get().to(pictures::filmstrip))
+        .route("/v1/media/{id}/layers", get().to(layers::list))
+        .route("/v1/media/{id}/history", get().to(layers::history))
+        .route("/v1/media/{id}/annotations", get().to(annotations::list))
+        .route("/v1/media/{id}/annotations", post().to(annotations::create))
+        .route("/v1/media/{id}/annotations/{annotation}", put().to(annotations::replace))
+        .route("/v1/media/{id}/annotations/{annotation}", delete().to(annotations::delete))
+        .route("/v1/layers/{id}", get().to(layers::show))
+        .route("/v1/layers/{id}/results", get().to(layers::results))
+        .route("/v1/layers/{id}/tracks", get().to(layers::tracks))
+        .route("/v1/layers/{id}/tracks/{track}/thumbnail.jpg", get().to(layers::track_thumbnail))
+        .route("/v1/layers/{id}/counts", get().to(layers::counts))
+        .route("/v1/layers/{id}/export", get().to(layers::export))
+        .route("/v1/labels", get().to(presets::labels))
+        .route("/v1/presets", get().to(presets::list))
+        .route("/v1/presets/{name}", put().to(presets::save))
+        .route("/v1/presets/{name}", delete().to(presets::delete))
         .route("/v1/imports", get().to(media::browse))
         .route("/v1/imports", post().to(media::import))
         .route("/v1/jobs", get().to(jobs::list))
@@ -45,4 +64,11 @@ async fn json_from<T: Serialize>(
 ) -> Result<HttpResponse> {
     let body = blocking(move || Ok(serde_json::to_vec(&work(&app)?)?)).await?;
     Ok(response.content_type("application/json").body(body))
+}
+
+async fn no_content(
+    app: web::Data<App>,
+    work: impl FnOnce(&App) -> Result<()> + Send + 'static,
+) -> Result<HttpResponse> {
+    blocking(move || work(&app)).await.map(|()| HttpResponse::NoContent().finish())
 }

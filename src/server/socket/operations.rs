@@ -22,6 +22,8 @@ pub async fn run(app: &Arc<App>, request: Request, replies: &Replies, cancel: &C
         Request::Suggest(request) => {
             fields(app.segmenter.suggest(&request, cancel, |mask| replies.send("mask", &mask)).await)
         }
+        Request::Analyze(request) => fields(app.analyzer.analyze(request).await),
+        Request::UpdateJob(request) => fields(app.analyzer.update(request).await),
         request => {
             let app = app.clone();
             blocking(move || change(&app, request)).await
@@ -34,6 +36,21 @@ fn change(app: &App, request: Request) -> Result<Value> {
         Request::PauseJob { job } => fields(app.jobs.pause(&job)),
         Request::ResumeJob { job } => fields(app.jobs.resume(&job)),
         Request::CancelJob { job } => fields(app.jobs.cancel(&job)),
+        Request::MoveJob { job, before } => fields(app.jobs.move_before(&job, before.as_deref())),
+        Request::ClearJobs {} => app.jobs.clear_ended(),
+        Request::CreateLayer { media, name } => fields(app.layers.create(&media, &name)),
+        Request::RenameLayer { layer, name } => fields(app.layers.rename(&layer, &name)),
+        Request::DeleteLayer { layer, force } => fields(app.layers.delete(&layer, force == Some(true))),
+        Request::UpdateTrack { layer, track, name, label } => {
+            fields(app.layers.update_track(&layer, track, name, label))
+        }
+        Request::MergeTracks { layer, tracks, into } => fields(app.layers.merge_tracks(&layer, tracks, into)),
+        Request::SplitTrack { layer, track, frame } => fields(app.layers.split_track(&layer, track, frame)),
+        Request::DeleteTrack { layer, track } => fields(app.layers.delete_track(&layer, track)),
+        Request::SetObject(request) => fields(app.layers.set_object(request)),
+        Request::DeleteObject { layer, frame, track } => fields(app.layers.delete_object(&layer, frame, track)),
+        Request::Undo { media } => fields(app.layers.undo(&media)),
+        Request::Redo { media } => fields(app.layers.redo(&media)),
         other => unreachable!("{other:?} is handled before it gets here"),
     }
 }

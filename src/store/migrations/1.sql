@@ -42,3 +42,47 @@ CREATE TABLE jobs (
     error TEXT
 ) STRICT;
 CREATE INDEX jobs_by_media ON jobs (media);
+
+CREATE TABLE layers (
+    id TEXT PRIMARY KEY,
+    media TEXT NOT NULL REFERENCES media ON DELETE CASCADE,
+    media_version INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    width INTEGER NOT NULL,
+    height INTEGER NOT NULL,
+    frames INTEGER NOT NULL,
+    created_at TEXT NOT NULL,
+    model TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    next_track INTEGER NOT NULL
+) STRICT;
+CREATE INDEX layers_by_media ON layers (media);
+
+-- Model output only. A row with no objects is a frame in which nothing was found.
+CREATE TABLE results (
+    layer TEXT NOT NULL REFERENCES layers ON DELETE CASCADE,
+    frame INTEGER NOT NULL,
+    time_secs REAL NOT NULL,
+    objects BLOB NOT NULL,
+    PRIMARY KEY (layer, frame)
+) STRICT;
+
+CREATE TABLE edits (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    media TEXT NOT NULL REFERENCES media ON DELETE CASCADE,
+    media_version INTEGER NOT NULL,
+    -- NULL for annotations.
+    layer TEXT REFERENCES layers ON DELETE CASCADE,
+    -- NULL unless the edit bears on one frame only.
+    frame INTEGER,
+    edit TEXT NOT NULL,
+    is_undone INTEGER NOT NULL
+) STRICT;
+CREATE INDEX edits_by_media ON edits (media, is_undone);
+CREATE INDEX edits_by_layer ON edits (layer, frame);
+
+CREATE TABLE presets (
+    name TEXT PRIMARY KEY,
+    preset TEXT NOT NULL
+) STRICT;

@@ -2,6 +2,7 @@ pub mod clips;
 
 use std::path::{Path, PathBuf};
 
+use framewire::media::{FrameReader, Index, Limits, Picture, Source};
 use framewire::nn::Precision;
 use framewire::protocol::Rle;
 use framewire::runtime::{Published, WeightStore};
@@ -34,9 +35,37 @@ pub fn reference(name: &str) -> Vec<Value> {
     items(&serde_json::from_slice::<Value>(&std::fs::read(folder.join(name)).unwrap()).unwrap()["cases"]).to_vec()
 }
 
-pub fn reference_photo(case: &Value) -> PathBuf {
+pub fn reference_picture(case: &Value) -> Picture {
     let name = text(&case["photo"]);
-    std::env::var_os(OTHER_REFERENCES).map_or(photo(name), |folder| Path::new(&folder).join(name))
+    let source = Source {
+        path: std::env::var_os(OTHER_REFERENCES).map_or(photo(name), |folder| Path::new(&folder).join(name)),
+        stamp: None,
+    };
+    let index = Index::build(&source, Limits { frame_pixels: 1 << 24, frames: 1 }).unwrap();
+    FrameReader::new(source, index.into()).read(0).unwrap()
+}
+
+/// Runs a script under `tests/` with the Python that `make test` sets up, and returns the JSON that it prints.
+pub fn python(script: &str, arguments: &[&str]) -> Value {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut command = std::process::Command::new(root.join("target/test-venv/bin/python"));
+    let output =
+        command.arg(root.join("tests").join(script)).args(arguments).output().expect("`make test` has set up Python");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+pub fn merged(mut fields: Value, more: Value) -> Value {
+    fields.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    fields
+}
+
+pub fn results(server: &Server, layer: &Value) -> Vec<Value> {
+    items(&server.get_json(&format!("/v1/layers/{}/results", text(layer))).unwrap()).to_vec()
+}
+
+pub fn bounds(object: &Value) -> [f32; 4] {
+    [0, 1, 2, 3].map(|edge| number(&object["box"][edge]) as f32)
 }
 
 /// This CPU's default, and the one for CPUs without VNNI.

@@ -1,0 +1,130 @@
+//! Analysis: frames to detections, and detections to tracks, as a job that writes into a layer.
+//!
+//! The two passes are separate. `detection` needs only a plan and frames, so any part of a clip can
+//! be done on its own. `tracking` is deterministic, and its whole state is the job's checkpoint.
+
+mod detection;
+mod motion;
+mod plan;
+mod presets;
+mod runner;
+mod tracker;
+mod tracking;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+
+pub use self::detection::{Detection, Detector, detect};
+use self::plan::Plan;
+pub use self::presets::Preset;
+pub use self::runner::AnalysisRunner;
+pub use self::tracker::{Tracker, iou};
+use crate::error::{Result, blocking, fail};
+use crate::jobs::{Job, JobKind, JobState, Jobs};
+use crate::layers::{Changed, Layer, Layers};
+use crate::library::{Library, Media};
+use crate::models::detr::Detr;
+use crate::protocol::Analyze;
+use crate::runtime::{ModelPool, Scheduler};
+use crate::store::Store;
+
+pub struct Analyzer {
+    pub store: Arc<Store>,
+    pub library: Arc<Library>,
+    pub layers: Arc<Layers>,
+    pub jobs: Arc<Jobs>,
+    pub models: Arc<ModelPool>,
+    pub scheduler: Arc<Scheduler>,
+    pub model_name: String,
+}
+
+#[derive(Serialize)]
+pub struct Queued {
+    pub job: String,
+    pub layer: String,
+}
+
+impl Analyzer {
+    /// What the detector can find, sorted.
+    pub async fn labels(&self) -> Result<Vec<String>> {
+        let mut labels = self.models.get::<Detr>(&self.model_name).await?.labels().to_vec();
+        labels.retain(|label| label != "N/A");
+        labels.sort();
+        Ok(labels)
+    }
+
+    /// Queues an analysis of `request.media` into a new layer.
+    pub async fn analyze(self: &Arc<Self>, request: Analyze) -> Result<Queued> {
+        let (Some(media), None) = (&request.media, &request.job) else {
+            fail!(BadRequest, "`analyze` needs `media`, and takes no `job`")
+        };
+        let (analyzer, (media, plan)) = (self.clone(), self.plan(media, &request).await?);
+        blocking(move || {
+            let layer = Layer {
+                model: Some(analyzer.models.stamp(&analyzer.model_name)),
+                settings: Some(json!(plan)),
+                ..Layer::new(&media, &plan.title())
+            };
+            let job = Job {
+                layer: Some(layer.id.clone()),
+                settings: json!(plan),
+                ..Job::new(JobKind::Analysis, &media.id, media.version, plan.frame_count())
+            };
+            let queued = Queued { job: job.id.clone(), layer: layer.id.clone() };
+            analyzer.jobs.submit(|db| layer.insert(db).map(|()| Some(job)))?;
+            analyzer.layers.announce(
+                &media.id,
+                &Changed { layer: Some(layer.id), revision: Some(layer.revision), ..Changed::default() },
+            );
+            Ok(queued)
+        })
+        .await
+    }
+
+    /// Replaces the options of `request.job`, which must not have started.
+    pub async fn update(self: &Arc<Self>, request: Analyze) -> Result<()> {
+        let (None, Some(id)) = (&request.media, request.job.clone()) else {
+            fail!(BadRequest, "`job.update` needs `job`, and takes no `media`")
+        };
+        let (analyzer, jobs) = (self.clone(), self.jobs.clone());
+        let job = blocking(move || jobs.get(&id)).await?;
+        let (media, plan) = self.plan(&job.media, &request).await?;
+        blocking(move || {
+            let changed = analyzer.jobs.amend(&job.id, |db, job| {
+                let is_waiting = job.kind == JobKind::Analysis
+                    && job.done == 0
+                    && matches!(job.state, JobState::Queued | JobState::Paused);
+                let Some(layer) = job.layer.as_ref().filter(|_| is_waiting) else {
+                    fail!(Conflict, "only an analysis that has not started can be changed; queue a new one")
+                };
+                (job.settings, job.total) = (json!(plan), plan.frame_count());
+                Layer::describe_again(db, layer, &plan.title(), &job.settings)
+            })?;
+            analyzer.layers.announce(&media.id, &changed);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn plan(&self, media: &str, request: &Analyze) -> Result<(Media, Plan)> {
+        let media = self.library.get(media).await?;
+        self.library.source(&media)?;
+        let (store, name) = (self.store.clone(), request.preset.clone().unwrap_or_else(|| presets::DEFAULT.to_owned()));
+        let (name, preset) =
+            blocking(move || store.read(|db| Preset::find(db, &name)).map(|preset| (name, preset))).await?;
+        let plan = Plan::new(name, preset, request, &*self.library.index(&media).await?)?;
+        self.check_labels(plan.labels.as_deref()).await?;
+        Ok((media, plan))
+    }
+
+    async fn check_labels(&self, labels: Option<&[String]>) -> Result<()> {
+        let Some(labels) = labels else { return Ok(()) };
+        let known = self.labels().await?;
+        match labels.iter().find(|label| !known.contains(label)) {
+            Some(unknown) => fail!(BadRequest, "the detector has no label {unknown:?}; GET /v1/labels lists them"),
+            None => Ok(()),
+        }
+    }
+}

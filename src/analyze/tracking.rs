@@ -1,0 +1,88 @@
+//! The second pass: detections in, a result for every frame out.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Detection, Tracker};
+use crate::error::Result;
+use crate::layers::{ModelOutput, OutputObject};
+use crate::media::Index;
+use crate::protocol::Track;
+
+/// This is a job's checkpoint, so a change to it needs a store migration.
+#[derive(Serialize, Deserialize)]
+pub struct Tracking {
+    tracker: Tracker,
+    /// The layer's number for each track that is being followed.
+    numbers: BTreeMap<u64, Track>,
+    /// The last detected frame, and its objects.
+    previous: Option<(u32, Vec<OutputObject>)>,
+}
+
+impl Tracking {
+    pub fn new(threshold: f32) -> Self {
+        Self { tracker: Tracker::new(threshold), numbers: BTreeMap::new(), previous: None }
+    }
+
+    /// The first frame that has no result yet, once any has.
+    pub fn next_frame(&self) -> Option<u32> {
+        self.previous.as_ref().map(|(frame, _)| frame + 1)
+    }
+
+    /// Results for the frames since the last detected one, up to and including this one.
+    pub fn step(
+        &mut self,
+        index: &Index,
+        frame: u32,
+        detections: Vec<Detection>,
+        mut new_track: impl FnMut() -> Result<Track>,
+    ) -> Result<Vec<ModelOutput>> {
+        let time_secs = index.time_secs(frame);
+        let mut objects = Vec::new();
+        for (id, Detection { label, score, bounds }) in self.tracker.step(time_secs, detections) {
+            let track = self.numbers.get(&id).map_or_else(&mut new_track, |track| Ok(*track))?;
+            self.numbers.insert(id, track);
+            objects.push(OutputObject {
+                track,
+                label,
+                score,
+                bounds: bounds.map(to_hundredths),
+                is_interpolated: false,
+                rle: None,
+            });
+        }
+        self.numbers.retain(|id, _| self.tracker.is_following(*id));
+
+        let mut outputs = Vec::new();
+        if let Some((start, before)) = self.previous.replace((frame, objects.clone())) {
+            outputs.extend((start + 1..frame).map(|between| {
+                let share = (index.time_secs(between) - index.time_secs(start)) / (time_secs - index.time_secs(start));
+                ModelOutput {
+                    frame: between,
+                    time_secs: index.time_secs(between),
+                    objects: interpolate(&before, &objects, share as f32),
+                }
+            }));
+        }
+        outputs.push(ModelOutput { frame, time_secs, objects });
+        Ok(outputs)
+    }
+}
+
+/// The objects `share` of the way from one detected frame to the next. One that is in only one of
+/// them stays still for the nearer half.
+fn interpolate(before: &[OutputObject], after: &[OutputObject], share: f32) -> Vec<OutputObject> {
+    let (nearer, further, distance) = if share <= 0.5 { (before, after, share) } else { (after, before, 1.0 - share) };
+    let between = |near: &OutputObject| {
+        let far = further.iter().find(|far| far.track == near.track).unwrap_or(near);
+        let mix = |near: f32, far: f32| near + (far - near) * distance;
+        let bounds = std::array::from_fn(|edge| to_hundredths(mix(near.bounds[edge], far.bounds[edge])));
+        OutputObject { score: mix(near.score, far.score), bounds, is_interpolated: true, ..near.clone() }
+    };
+    nearer.iter().map(between).collect()
+}
+
+fn to_hundredths(pixels: f32) -> f32 {
+    (pixels * 100.0).round() / 100.0
+}

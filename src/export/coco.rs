@@ -1,0 +1,66 @@
+//! COCO's detection format. An image's `id` is its frame number.
+
+use std::io::Write;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Exported, JsonArray, class_of, corner_and_size, frame_stem};
+use crate::error::Result;
+use crate::protocol::{Origin, Rle, Track};
+use crate::segment::Runs;
+
+#[derive(Serialize)]
+struct Annotation {
+    id: u64,
+    image_id: u32,
+    category_id: usize,
+    bbox: [f64; 4],
+    area: f64,
+    iscrowd: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    segmentation: Option<Rle>,
+    score: f32,
+    track_id: Track,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    track_name: Option<String>,
+    source: Origin,
+}
+
+pub fn write(exported: &Exported, out: &mut dyn Write) -> Result<()> {
+    let (layer, labels) = (&exported.view.layer, exported.labels()?);
+    let info = json!({ "description": layer.name, "date_created": layer.created_at, "model": layer.model, "settings": layer.settings, "stale": layer.stale });
+    let categories: Vec<_> = (1..).zip(&labels).map(|(id, name)| json!({ "id": id, "name": name })).collect();
+    write!(out, "{{\"info\":{info},\n\"licenses\":[],\n\"categories\":{},\n\"images\":", json!(categories))?;
+    JsonArray::write(out, |images| {
+        exported.for_each(|result| {
+            let file_name = format!("{}.jpg", frame_stem(result.frame));
+            images.push(&json!({ "id": result.frame, "file_name": file_name, "width": layer.width, "height": layer.height, "frame": result.frame, "time": result.time }))
+        })
+    })?;
+    write!(out, ",\n\"annotations\":")?;
+    let mut ids = 1..;
+    JsonArray::write(out, |annotations| {
+        exported.for_each(|result| {
+            result.objects.into_iter().zip(&mut ids).try_for_each(|(object, id)| {
+                let bbox = corner_and_size(object.bounds);
+                let mask =
+                    object.rle.as_ref().map(|rle| Runs::from_rle(rle, (layer.width, layer.height))).transpose()?;
+                annotations.push(&Annotation {
+                    id,
+                    image_id: result.frame,
+                    category_id: class_of(&labels, &object.label) + 1,
+                    bbox,
+                    area: mask.map_or((bbox[2] * bbox[3] * 100.0).round() / 100.0, |mask| mask.area() as f64),
+                    iscrowd: 0,
+                    segmentation: object.rle,
+                    score: object.score,
+                    track_id: object.track,
+                    track_name: object.name,
+                    source: object.source,
+                })
+            })
+        })
+    })?;
+    Ok(writeln!(out, "}}")?)
+}

@@ -1,0 +1,64 @@
+//! One thing that a person did. It is stored as JSON, so a change to it needs a store migration.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{Object, Remark, Track};
+
+/// Tracks are numbered as they were shown when the edit was made.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edit {
+    UpdateTrack { track: Track, name: Option<String>, label: Option<String> },
+    MergeTracks { tracks: Vec<Track>, into: Track, label: String },
+    SplitTrack { track: Track, frame: u32, new_track: Track },
+    DeleteTrack { track: Track },
+    SetObject { frame: u32, time_secs: f64, object: Object },
+    DeleteObject { frame: u32, track: Track },
+    SetAnnotation { id: String, remark: Remark },
+    DeleteAnnotation { id: String },
+}
+
+impl Edit {
+    /// The one frame that this edit bears on, so that reading other frames can skip it.
+    pub fn only_frame(&self) -> Option<u32> {
+        match self {
+            Self::SetObject { frame, .. } | Self::DeleteObject { frame, .. } => Some(*frame),
+            _ => None,
+        }
+    }
+
+    /// The frames that viewers should read again. `None` is all of them.
+    pub fn frames(&self) -> Option<RangeInclusive<u32>> {
+        match self {
+            Self::SetAnnotation { remark, .. } => Some(remark.first..=remark.last),
+            _ => self.only_frame().map(|frame| frame..=frame),
+        }
+    }
+
+    /// The track that the edit leaves the person working on.
+    pub fn track(&self) -> Option<Track> {
+        match self {
+            Self::UpdateTrack { track, .. }
+            | Self::MergeTracks { into: track, .. }
+            | Self::SplitTrack { new_track: track, .. } => Some(*track),
+            Self::SetObject { object, .. } => Some(object.track),
+            _ => None,
+        }
+    }
+
+    pub fn description(&self) -> String {
+        match self {
+            Self::UpdateTrack { track, label: Some(_), .. } => format!("Relabel track {track}"),
+            Self::UpdateTrack { track, .. } => format!("Name track {track}"),
+            Self::MergeTracks { into, .. } => format!("Merge into track {into}"),
+            Self::SplitTrack { track, frame, .. } => format!("Split track {track} at frame {frame}"),
+            Self::DeleteTrack { track } => format!("Delete track {track}"),
+            Self::SetObject { frame, object, .. } => format!("Draw track {} on frame {frame}", object.track),
+            Self::DeleteObject { frame, track } => format!("Remove track {track} from frame {frame}"),
+            Self::SetAnnotation { remark, .. } => format!("Annotate frames {} to {}", remark.first, remark.last),
+            Self::DeleteAnnotation { .. } => "Delete an annotation".to_owned(),
+        }
+    }
+}

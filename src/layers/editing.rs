@@ -1,0 +1,106 @@
+//! Checks each edit against the layer as it stands, inside the transaction that records it.
+
+use rusqlite::Connection;
+
+use super::edit::Edit;
+use super::{Changed, Layer, Layers, View, checked_text, history};
+use crate::error::{Result, fail};
+use crate::protocol::{Object, Origin, SetObject, Track};
+use crate::segment::Runs;
+
+const MAX_MERGED_TRACKS: usize = 256;
+
+impl Layers {
+    /// An empty `name` removes the name.
+    pub fn update_track(
+        &self,
+        layer: &str,
+        track: Track,
+        name: Option<String>,
+        label: Option<String>,
+    ) -> Result<Changed> {
+        if name.is_none() && label.is_none() {
+            fail!(BadRequest, "give the track a `name`, a `label`, or both");
+        }
+        name.as_deref().filter(|name| !name.is_empty()).map(|name| checked_text("name", name)).transpose()?;
+        label.as_deref().map(|label| checked_text("label", label)).transpose()?;
+        self.edit(layer, |_, view| view.object_of(track, 0).map(|_| Edit::UpdateTrack { track, name, label }))
+    }
+
+    pub fn merge_tracks(&self, layer: &str, mut tracks: Vec<Track>, into: Track) -> Result<Changed> {
+        tracks.retain(|track| *track != into);
+        if !(1..=MAX_MERGED_TRACKS).contains(&tracks.len()) {
+            fail!(BadRequest, "`tracks` must name 1 to {MAX_MERGED_TRACKS} tracks other than `into`");
+        }
+        self.edit(layer, |_, view| {
+            let (frame, kept) = view.object_of(into, 0)?;
+            tracks.iter().try_for_each(|track| view.object_of(*track, frame).map(drop))?;
+            Ok(Edit::MergeTracks { tracks, into, label: kept.label })
+        })
+    }
+
+    /// From `frame` on, the track becomes a new one.
+    pub fn split_track(&self, layer: &str, track: Track, frame: u32) -> Result<Changed> {
+        self.edit(layer, |db, view| {
+            view.object_of(track, frame)?;
+            if frame == 0
+                || view.nearest(track, frame, 0..=frame - 1)?.is_none()
+                || view.nearest(track, frame, frame..=u32::MAX)?.is_none()
+            {
+                fail!(BadRequest, "track {track} must have objects both before frame {frame} and from it on");
+            }
+            Ok(Edit::SplitTrack { track, frame, new_track: Layer::new_track(db, layer)? })
+        })
+    }
+
+    pub fn delete_track(&self, layer: &str, track: Track) -> Result<Changed> {
+        self.edit(layer, |_, view| view.object_of(track, 0).map(|_| Edit::DeleteTrack { track }))
+    }
+
+    /// Draws or moves a box, or saves a mask. Without a track, it starts one.
+    pub fn set_object(&self, request: SetObject) -> Result<Changed> {
+        let SetObject { layer, frame, track, label, bounds, rle } = request;
+        let (current, media) = self.find(&layer)?;
+        current.check_current()?;
+        media.check_frame(frame)?;
+        let (width, height) = (media.width as f32, media.height as f32);
+        let bounds = match (bounds, &rle) {
+            (_, Some(rle)) => Runs::from_rle(rle, (media.width, media.height))?.bounds().map(|edge| edge as f32),
+            (Some(bounds), None) => bounds,
+            (None, None) => fail!(BadRequest, "give the object a `box` or an `rle`"),
+        };
+        let [x0, y0, x1, y1] = bounds;
+        if !(0.0 <= x0 && x0 < x1 && x1 <= width && 0.0 <= y0 && y0 < y1 && y1 <= height) {
+            fail!(BadRequest, "an object must not be empty, and must lie inside the {width}x{height} picture");
+        }
+        label.as_deref().map(|label| checked_text("label", label)).transpose()?;
+        let time_secs = self.library.index_now(&media)?.time_secs(frame);
+        self.edit(&layer, |db, view| {
+            let (track, label) = match (track, label) {
+                (Some(track), label) => (track, label.unwrap_or(view.object_of(track, frame)?.1.label)),
+                (None, Some(label)) => (Layer::new_track(db, &layer)?, label),
+                (None, None) => fail!(BadRequest, "give the `track` to change, or a `label` for a new one"),
+            };
+            Ok(Edit::SetObject {
+                frame,
+                time_secs,
+                object: Object { track, label, score: 1.0, bounds, source: Origin::Human, rle, name: None },
+            })
+        })
+    }
+
+    pub fn delete_object(&self, layer: &str, frame: u32, track: Track) -> Result<Changed> {
+        self.edit(layer, |_, view| match view.nearest(track, frame, frame..=frame)? {
+            Some(_) => Ok(Edit::DeleteObject { frame, track }),
+            None => fail!(NotFound, "track {track} is not on frame {frame}"),
+        })
+    }
+
+    fn edit(&self, id: &str, check: impl FnOnce(&Connection, &View) -> Result<Edit>) -> Result<Changed> {
+        let (layer, media) = self.find(id)?;
+        layer.check_current()?;
+        self.change(&media.id, |db| {
+            history::record(db, &media, Some(id), check(db, &View::new(db, Layer::find(db, id)?))?)
+        })
+    }
+}

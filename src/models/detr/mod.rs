@@ -1,0 +1,106 @@
+//! DETR (Carion et al., 2020): a ResNet's features, a transformer, and one object or none per query.
+
+mod resnet;
+mod transformer;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use candle_core::{Result, bail};
+use image::RgbImage;
+use serde::Deserialize;
+
+use self::resnet::ResNet;
+use self::transformer::Transformer;
+use super::mlp::Mlp;
+use super::pixels::{IMAGENET, calibration_picture};
+use crate::nn::{Activation, Checkpoint, Linear, Precision, Rows};
+
+const CALIBRATION_SIDE_PIXELS: u32 = 384;
+
+#[derive(Deserialize)]
+struct Config {
+    backbone: String,
+    dilation: bool,
+    d_model: usize,
+    num_queries: usize,
+    encoder_layers: usize,
+    encoder_attention_heads: usize,
+    encoder_ffn_dim: usize,
+    decoder_layers: usize,
+    decoder_attention_heads: usize,
+    decoder_ffn_dim: usize,
+    id2label: HashMap<usize, String>,
+}
+
+pub struct Detr {
+    pub labels: Vec<String>,
+    backbone: ResNet,
+    projection: Linear,
+    transformer: Transformer,
+    classifier: Linear,
+    box_head: Mlp,
+}
+
+/// One query's answer.
+pub struct Found {
+    /// An index into `labels`.
+    pub class: usize,
+    pub score: f32,
+    /// Corners, as fractions of the picture's width and height. They may lie a little outside it.
+    pub bounds: [f32; 4],
+}
+
+impl Detr {
+    pub fn load(folder: &Path, precision: Precision) -> Result<Self> {
+        let config: Config = super::read_json(folder, "config.json")?;
+        let blocks = match (&*config.backbone, config.dilation) {
+            ("resnet50", false) => [3, 4, 6, 3],
+            ("resnet101", false) => [3, 4, 23, 3],
+            (other, _) => bail!("the backbone must be resnet50 or resnet101 without dilation, not {other}"),
+        };
+        let labels: Vec<_> = (0..config.id2label.len())
+            .map(|class| config.id2label.get(&class).cloned().unwrap_or_else(|| class.to_string()))
+            .collect();
+        let checkpoint = Checkpoint::open(&folder.join("model.safetensors"))?;
+        let (root, width) = (checkpoint.root(precision), config.d_model);
+        let (projection, bias) = root.affine("model.input_projection", &[width, resnet::OUTPUT_CHANNELS, 1, 1])?;
+        let model = Self {
+            backbone: ResNet::load(&root.at("model.backbone.conv_encoder.model"), blocks)?,
+            projection: root.layer(&projection.flatten_from(1)?, Some(&bias))?,
+            transformer: Transformer::load(&root.at("model"), &config)?,
+            // The last class is "no object".
+            classifier: root.float().linear("class_labels_classifier", width, labels.len() + 1)?,
+            box_head: Mlp::load(
+                &root.float().at("bbox_predictor.layers"),
+                &["0", "1", "2"],
+                &[width, width, width, 4],
+                Activation::Relu,
+            )?,
+            labels,
+        };
+        checkpoint.calibrate(|| model.detect(&calibration_picture(CALIBRATION_SIDE_PIXELS)))?;
+        checkpoint.finish(|name| name.ends_with("num_batches_tracked"))?;
+        Ok(model)
+    }
+
+    /// Every query's likeliest object, however unlikely.
+    pub fn detect(&self, picture: &RgbImage) -> Result<Vec<Found>> {
+        let features = self.backbone.forward(
+            &IMAGENET.standardize(picture)?,
+            picture.height() as usize,
+            picture.width() as usize,
+        )?;
+        let queries =
+            self.transformer.forward(&self.projection.forward(&features.pixels)?, features.height, features.width)?;
+        let logits = self.classifier.forward(&queries)?.to_vec2::<f32>()?;
+        let boxes = self.box_head.after(Rows::of(&queries)).activate(Activation::Sigmoid).run()?.to_vec2::<f32>()?;
+        let found = logits.iter().zip(boxes).filter_map(|(logits, shape)| {
+            let (class, best) = logits[..self.labels.len()].iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
+            let score = logits.iter().map(|logit| (logit - best).exp()).sum::<f32>().recip();
+            let [x, y, width, height] = shape[..] else { return None };
+            Some(Found { class, score, bounds: [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0] })
+        });
+        Ok(found.collect())
+    }
+}

@@ -1,0 +1,67 @@
+//! The one shape that all results have.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Rle;
+
+/// An object's number. It is never reused within a layer.
+pub type Track = u32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FrameResult {
+    pub frame: u32,
+    /// In seconds.
+    pub time: f64,
+    pub objects: Vec<Object>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Object {
+    pub track: Track,
+    pub label: String,
+    pub score: f32,
+    #[serde(rename = "box")]
+    pub bounds: [f32; 4],
+    pub source: Origin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rle: Option<Rle>,
+    /// The name that a person gave the track.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Model,
+    Interpolated,
+    Human,
+}
+
+/// A remark on a range of frames.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remark {
+    pub kind: RemarkKind,
+    #[serde(default)]
+    pub label: String,
+    pub first: u32,
+    pub last: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub track: Option<Track>,
+    /// The layer that `track` is in. By default, the media's newest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layer: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RemarkKind {
+    Event,
+    /// Leaves the frames, or one track in them, out of exports.
+    Exclude,
+    Custom,
+}

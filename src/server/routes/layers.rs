@@ -1,0 +1,89 @@
+use actix_web::HttpResponse;
+use actix_web::http::header::DispositionType;
+use actix_web::web::{Data, Path, Query};
+use serde::Deserialize;
+
+use super::json_from;
+use super::media::disposition;
+use crate::app::App;
+use crate::error::{Result, blocking, fail};
+use crate::export::{self, Format, JsonArray};
+use crate::layers::Layer;
+use crate::library::Media;
+use crate::media::PictureFormat;
+use crate::protocol::Track;
+use crate::server::streaming;
+
+pub async fn list(app: Data<App>, media: Path<String>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| app.layers.list(&media)).await
+}
+
+pub async fn show(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().json(find(&app, &id).await?.0))
+}
+
+pub async fn history(app: Data<App>, media: Path<String>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| app.layers.history(&media)).await
+}
+
+#[derive(Deserialize)]
+pub struct ResultsQuery {
+    first: Option<u32>,
+    last: Option<u32>,
+}
+
+pub async fn results(app: Data<App>, id: Path<String>, query: Query<ResultsQuery>) -> Result<HttpResponse> {
+    let frames = query.first.unwrap_or(0)..=query.last.unwrap_or(u32::MAX);
+    if frames.is_empty() {
+        fail!(BadRequest, "`first` must not be after `last`");
+    }
+    let mut response = HttpResponse::Ok();
+    response.content_type("application/json");
+    streaming::respond(response, move |out| {
+        app.layers.read(&id, |view| JsonArray::write(out, |array| view.for_each(frames, |result| array.push(&result))))
+    })
+    .await
+}
+
+pub async fn tracks(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().json(&app.layers.summary(&id).await?.tracks))
+}
+
+pub async fn counts(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().json(&app.layers.summary(&id).await?.counts))
+}
+
+pub async fn track_thumbnail(app: Data<App>, path: Path<(String, Track)>) -> Result<HttpResponse> {
+    let (id, track) = path.into_inner();
+    let (layer, media) = find(&app, &id).await?;
+    layer.check_current()?;
+    let summary = app.layers.summary(&id).await?;
+    let Some(&(frame, bounds)) =
+        summary.tracks.iter().find(|summary| summary.track == track).map(|summary| &summary.portrait)
+    else {
+        fail!(NotFound, "the layer has no track {track}")
+    };
+    Ok(HttpResponse::Ok()
+        .content_type(PictureFormat::Jpeg.content_type())
+        .body(app.library.cutout(&media, frame, bounds).await?.0.clone()))
+}
+
+#[derive(Deserialize)]
+pub struct ExportQuery {
+    format: Format,
+}
+
+pub async fn export(app: Data<App>, id: Path<String>, query: Query<ExportQuery>) -> Result<HttpResponse> {
+    let (layer, media) = find(&app, &id).await?;
+    let (ending, content_type) = query.format.file_type();
+    let stem = media.name.rsplit_once('.').map_or(&*media.name, |(stem, _)| stem);
+    let file_name = format!("{stem}{}.{ending}", if layer.stale { ".stale" } else { "" });
+    let mut response = HttpResponse::Ok();
+    response.content_type(content_type).insert_header(disposition(DispositionType::Attachment, &file_name));
+    streaming::respond(response, move |out| export::write(&app.layers, &app.library, &id, query.format, out)).await
+}
+
+async fn find(app: &App, id: &str) -> Result<(Layer, Media)> {
+    let (layers, id) = (app.layers.clone(), id.to_owned());
+    blocking(move || layers.find(&id)).await
+}

@@ -1,0 +1,23 @@
+use actix_web::HttpResponse;
+use actix_web::web::{Data, Json, Path};
+
+use super::{json_from, no_content};
+use crate::analyze::Preset;
+use crate::app::App;
+use crate::error::Result;
+
+pub async fn list(app: Data<App>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, |app| app.analyzer.store.read(Preset::all)).await
+}
+
+pub async fn save(app: Data<App>, name: Path<String>, preset: Json<Preset>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().json(app.analyzer.save_preset(name.into_inner(), preset.into_inner()).await?))
+}
+
+pub async fn delete(app: Data<App>, name: Path<String>) -> Result<HttpResponse> {
+    no_content(app, move |app| app.analyzer.delete_preset(&name)).await
+}
+
+pub async fn labels(app: Data<App>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().json(app.analyzer.labels().await?))
+}
