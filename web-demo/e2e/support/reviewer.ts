@@ -49,10 +49,10 @@ export class Reviewer {
     return this.framesDone(job);
   }
 
-  /** From the server, in the newest layer. */
+  /** From the server, in the layer that is shown. */
   async storedObjects(frame: number): Promise<FrameResult['objects']> {
-    const layer = (await this.http.listLayers(this.app.mediaId)).at(-1);
-    const results = layer ? await this.http.listResults(layer.id, { first: frame, last: frame }) : [];
+    const layer = await this.app.page.getByLabel('Shown layer').inputValue();
+    const results = await this.http.listResults(layer, { first: frame, last: frame });
     return results[0]?.objects ?? [];
   }
 
