@@ -9,4 +9,5 @@ export type { TopicListener } from './subscriptions.ts';
 export { type MediaRef, Urls } from './urls.ts';
 export type * from './wire.ts';
 export type * from './wireAnalysis.ts';
+export type * from './wireChat.ts';
 export type * from './wireLayers.ts';

@@ -1,5 +1,6 @@
 /** Everything that crosses the socket or HTTP, spelled as the server spells it. */
 import type { AnalysisOperations, AnalysisSettings } from './wireAnalysis.ts';
+import type { ChatOperations } from './wireChat.ts';
 import type { EditOperations, FrameResult, MediaChange } from './wireLayers.ts';
 
 export type ErrorCode =
@@ -161,7 +162,7 @@ export interface Operation<Fields, Done = unknown, Event = never> {
   event: Event;
 }
 
-export interface Operations extends AnalysisOperations, EditOperations {
+export interface Operations extends AnalysisOperations, ChatOperations, EditOperations {
   ping: Operation<object>;
   cancel: Operation<{ target: number }>;
   subscribe: Operation<{ topic: string; after?: Cursor }, Cursor & { recovered: boolean }>;

@@ -2,11 +2,12 @@ import { Failure } from '../ui/Callout.tsx';
 import { Facts } from '../ui/Facts.tsx';
 import { formatMs } from '../ui/format.ts';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
+import { Segmented } from '../ui/Segmented.tsx';
 import type { Segmenter, Selection } from './segmenter.ts';
 
 const CLICK_MODES = [
-  { label: 1, name: 'Include' },
-  { label: 0, name: 'Exclude' },
+  { value: 1, name: 'Include' },
+  { value: 0, name: 'Exclude' },
 ] as const;
 
 function Hints() {
@@ -62,23 +63,11 @@ function Result({ selection, segmenter }: { selection: Selection; segmenter: Seg
 
 export function MaskPanel({ segmenter }: { segmenter: Segmenter }) {
   const selection = segmenter.visible.value;
-  const { clickLabel } = segmenter;
   return (
     <section class="stack" aria-label="Mask">
       <h2>Mask</h2>
       <div class="row">
-        <div class="segmented grow" role="group" aria-label="What a click does">
-          {CLICK_MODES.map(({ label, name }) => (
-            <button
-              key={name}
-              type="button"
-              aria-pressed={clickLabel.value === label}
-              onClick={() => (clickLabel.value = label)}
-            >
-              {name}
-            </button>
-          ))}
-        </div>
+        <Segmented label="What a click does" choices={CLICK_MODES} chosen={segmenter.clickLabel} />
         <button type="button" disabled={!selection} onClick={() => segmenter.clear()}>
           Clear
         </button>

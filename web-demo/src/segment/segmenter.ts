@@ -28,6 +28,8 @@ export class Segmenter {
     return selection?.frame === this.restingFrame.value ? selection : undefined;
   });
   readonly chosenMask = computed(() => this.visible.value?.candidates[this.visible.value.chosenRank]);
+  /** The chosen mask, once it answers the whole prompt. */
+  readonly settledMask = computed(() => (this.visible.value?.pending ? undefined : this.chosenMask.value));
 
   constructor(
     private readonly mediaId: string,

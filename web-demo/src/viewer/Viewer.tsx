@@ -24,12 +24,13 @@ function keepFocusOffButtons(event: MouseEvent): void {
 }
 
 export function Viewer(workspace: Workspace) {
-  const { media, playhead, segmenter, review } = workspace;
+  const { media, playhead, segmenter, review, conversation } = workspace;
   const [tab, setTab] = useState<TabName>(() => (review.layer.peek() ? 'Tracks' : 'Mask'));
   useEffect(() => review.start(), []);
   // Layers turn stale and fresh as the source goes and comes back.
   useEffect(() => void review.layers.refresh(), [media.missing]);
   useEffect(() => () => segmenter.clear(), []);
+  useEffect(() => () => conversation.stop(), []);
   useWindowEvent('pagehide', () => rememberPlace(workspace));
   const { Panel, Tool } = TABS[tab];
   const view = review.view.value;

@@ -1,5 +1,6 @@
 import type { ComponentType } from 'preact';
 import { AnnotationsPanel } from '../annotations/AnnotationsPanel.tsx';
+import { ChatPanel } from '../chat/ChatPanel.tsx';
 import { BoxLayer } from '../review/BoxLayer.tsx';
 import { LayerDetails } from '../review/LayerDetails.tsx';
 import { SaveObject } from '../review/SaveObject.tsx';
@@ -16,11 +17,11 @@ interface Tab {
 }
 
 function MaskTab({ segmenter, review }: Workspace) {
-  const [selection, mask] = [segmenter.visible.value, segmenter.chosenMask.value];
+  const [selection, mask] = [segmenter.visible.value, segmenter.settledMask.value];
   return (
     <>
       <MaskPanel segmenter={segmenter} />
-      {selection && !selection.pending && mask && (
+      {selection && mask && (
         <section class="stack" aria-label="Keep in the layer">
           <h2>Keep in the layer</h2>
           <SaveObject
@@ -44,10 +45,17 @@ function DetailsTab({ media, review }: Workspace) {
   );
 }
 
+/** Masks cost the server an encoding of each frame, so they are made only for a question about an object. */
+function ChatTool(workspace: Workspace) {
+  const Tool = workspace.conversation.subjectKind.value === 'object' ? SegmentLayer : BoxLayer;
+  return <Tool {...workspace} />;
+}
+
 /** The side panel's tabs, by their names, in order. */
 export const TABS = {
   Tracks: { Panel: TracksPanel, Tool: BoxLayer },
   Mask: { Panel: MaskTab, Tool: SegmentLayer },
+  Chat: { Panel: ChatPanel, Tool: ChatTool },
   Annotations: { Panel: AnnotationsPanel, Tool: BoxLayer },
   Details: { Panel: DetailsTab, Tool: BoxLayer },
 } satisfies Record<string, Tab>;

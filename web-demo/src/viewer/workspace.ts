@@ -1,3 +1,5 @@
+import { socket } from '../app/server.ts';
+import { Conversation } from '../chat/conversation.ts';
 import type { Media } from '../client/index.ts';
 import { loadFrameTimes } from '../library/library.ts';
 import { Playhead } from '../player/playhead.ts';
@@ -12,6 +14,7 @@ export interface Workspace {
   segmenter: Segmenter;
   review: Review;
   zoom: Zoom;
+  conversation: Conversation;
 }
 
 const placeKey = ({ id, version }: Media) => `frame:${id}:${version}`;
@@ -34,5 +37,6 @@ export async function openWorkspace(media: Media): Promise<Workspace> {
     review,
     segmenter: new Segmenter(media.id, playhead.restingFrame),
     zoom: new Zoom(playhead),
+    conversation: new Conversation(socket),
   };
 }
