@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 use tokio::runtime::Handle;
 
 use crate::analyze::{AnalysisRunner, Analyzer};
+use crate::chat::Chat;
 use crate::error::{Result, fail};
 use crate::hub::Hub;
 use crate::jobs::{JobKind, Jobs};
@@ -25,6 +26,7 @@ pub struct App {
     pub library: Arc<Library>,
     pub layers: Arc<Layers>,
     pub segmenter: Segmenter,
+    pub chat: Chat,
     pub analyzer: Arc<Analyzer>,
 }
 
@@ -54,7 +56,8 @@ impl App {
             scheduler: scheduler.clone(),
             model_name: settings.detect_model.clone(),
         });
-        Ok(Self { settings, hub, scheduler, models, jobs, library, layers, segmenter, analyzer })
+        let chat = Chat::new(&settings, library.clone(), models.clone(), scheduler.clone())?;
+        Ok(Self { settings, hub, scheduler, models, jobs, library, layers, segmenter, chat, analyzer })
     }
 
     /// Call it inside the async runtime, which jobs use to wait for models.

@@ -2,6 +2,7 @@
 
 pub mod analyze;
 pub mod app;
+pub mod chat;
 pub mod cli;
 pub mod error;
 pub mod export;

@@ -29,11 +29,17 @@ pub struct Settings {
     pub max_frames: Positive,
     pub segment_model: String,
     pub detect_model: String,
+    pub chat_model: String,
     pub precision: PrecisionSetting,
     pub threads: u8,
     pub max_model_requests: Positive,
+    pub chat_context_tokens: Positive,
+    pub max_chat_images: Positive,
+    pub keep_last_images: u16,
     pub model_cache_mb: Megabytes,
     pub embedding_cache_mb: Megabytes,
+    pub vision_cache_mb: Megabytes,
+    pub prefix_cache_mb: Megabytes,
     pub frame_cache_mb: Megabytes,
     pub index_cache_mb: Megabytes,
     pub thumbnail_cache_mb: Megabytes,
@@ -54,7 +60,12 @@ pub struct Settings {
 impl Settings {
     /// Each model setting's name and value.
     pub fn models(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        [("segment_model", &*self.segment_model), ("detect_model", &self.detect_model)].into_iter()
+        [
+            ("segment_model", &*self.segment_model),
+            ("detect_model", &self.detect_model),
+            ("chat_model", &self.chat_model),
+        ]
+        .into_iter()
     }
 }
 

@@ -42,6 +42,12 @@ enum Scenario {
         #[arg(required = true)]
         videos: Vec<PathBuf>,
     },
+    /// First-token time beside PyTorch, and tokens a second beside llama.cpp.
+    Chat {
+        /// The chat model's language half at Q8_0, for `llama-bench` on the PATH.
+        #[arg(long)]
+        gguf: Option<PathBuf>,
+    },
     /// Indexing beside ffprobe and random frames beside ffmpeg, at 6 and 60 minutes.
     Media,
     /// The socket's round trip and the server's memory during a 2 GB upload.
@@ -62,6 +68,7 @@ fn main() -> Result<()> {
         Scenario::Analysis => bench::analysis::speed(&bench),
         Scenario::AnalysisScale => bench::analysis::scale(&bench),
         Scenario::AnalysisRecall { videos } => bench::analysis::recall(&bench, &videos),
+        Scenario::Chat { gguf } => bench::chat::run(&bench, gguf.as_deref()),
         Scenario::Media => bench::media::run(&bench),
         Scenario::Upload => bench::upload::run(&bench),
     }

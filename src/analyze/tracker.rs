@@ -23,14 +23,17 @@ struct Round {
     needs_same_label: bool,
     /// Boxes grow by this share of their size on every side.
     margin: f32,
-    min_iou: f32,
+    overlap: fn([f32; 4], [f32; 4]) -> f32,
+    min_overlap: f32,
 }
 
-const ROUNDS: [Round; 4] = [
-    Round { takes_sure: true, needs_same_label: true, margin: 0.0, min_iou: 0.25 },
-    Round { takes_sure: true, needs_same_label: false, margin: 0.0, min_iou: 0.6 },
-    Round { takes_sure: true, needs_same_label: true, margin: 0.5, min_iou: 0.15 },
-    Round { takes_sure: false, needs_same_label: true, margin: 0.0, min_iou: 0.4 },
+const ROUNDS: [Round; 5] = [
+    Round { takes_sure: true, needs_same_label: true, margin: 0.0, overlap: iou, min_overlap: 0.25 },
+    Round { takes_sure: true, needs_same_label: false, margin: 0.0, overlap: iou, min_overlap: 0.6 },
+    Round { takes_sure: true, needs_same_label: true, margin: 0.5, overlap: iou, min_overlap: 0.15 },
+    // Something that comes into view, or leaves it, is a sliver in one frame and whole in the next.
+    Round { takes_sure: true, needs_same_label: true, margin: 0.5, overlap: share_of_smaller, min_overlap: 0.5 },
+    Round { takes_sure: false, needs_same_label: true, margin: 0.0, overlap: iou, min_overlap: 0.4 },
 ];
 
 #[derive(Serialize, Deserialize)]
@@ -112,8 +115,8 @@ impl Tracker {
                 for (index, detection) in detections.iter().enumerate() {
                     let is_eligible = (detection.score >= self.threshold) == round.takes_sure
                         && (!round.needs_same_label || track.votes.contains_key(&detection.label));
-                    let overlap = iou(expected, grown(detection.bounds, round.margin));
-                    if is_eligible && overlap >= round.min_iou {
+                    let overlap = (round.overlap)(expected, grown(detection.bounds, round.margin));
+                    if is_eligible && overlap >= round.min_overlap {
                         // Of two tracks that fit, the one seen more lately is the likelier.
                         pairs.push((overlap * detection.score / (1.0 + unseen_secs), index, place));
                     }
@@ -160,4 +163,8 @@ fn intersection(a: [f32; 4], b: [f32; 4]) -> f32 {
 
 pub fn iou(a: [f32; 4], b: [f32; 4]) -> f32 {
     intersection(a, b) / (area(a) + area(b) - intersection(a, b)).max(f32::MIN_POSITIVE)
+}
+
+fn share_of_smaller(a: [f32; 4], b: [f32; 4]) -> f32 {
+    intersection(a, b) / area(a).min(area(b)).max(f32::MIN_POSITIVE)
 }

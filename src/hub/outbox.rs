@@ -64,6 +64,12 @@ impl Outbox {
         self.state.lock().overflow
     }
 
+    /// Whether replies are waiting for the client to read, rather than for the next write.
+    pub fn is_backed_up(&self) -> bool {
+        const WRITE_BATCH: usize = 32;
+        self.state.lock().replies.len() > WRITE_BATCH
+    }
+
     pub fn is_over_reply_budget(&self) -> bool {
         self.state.lock().reply_bytes > self.reply_budget_bytes
     }

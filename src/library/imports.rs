@@ -29,8 +29,8 @@ struct Entry {
 
 impl ImportFolders {
     pub fn new(folders: &[PathBuf]) -> Self {
-        for absent in folders.iter().filter(|folder| !folder.is_dir()) {
-            tracing::warn!(folder = %absent.display(), "an entry of `import_folders` is not a folder");
+        for absent in folders.iter().filter(|folder| !folder.exists()) {
+            tracing::warn!(folder = %absent.display(), "an entry of `import_folders` does not exist");
         }
         Self(folders.to_vec())
     }

@@ -35,7 +35,7 @@ pub struct Library {
     store: Arc<Store>,
     hub: Arc<Hub>,
     jobs: Arc<Jobs>,
-    limits: Limits,
+    pub limits: Limits,
     max_media_bytes: u64,
     import_folders: ImportFolders,
     /// Held while an imported file is indexed, so that it is indexed once.

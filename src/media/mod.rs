@@ -15,10 +15,12 @@ mod photo;
 mod picture;
 mod reader;
 pub mod rendition;
+mod resize;
 mod source;
 mod video;
 
 pub use index::{Index, Limits, Playback};
 pub use picture::{Picture, PictureFormat};
 pub use reader::FrameReader;
+pub use resize::{Filter, resize};
 pub use source::{FileStamp, Source};

@@ -1,6 +1,6 @@
 //! Photos: one frame, turned by its EXIF orientation, in sRGB, over white where it is transparent.
 
-use std::io::{BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek};
 
 use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
 use image::metadata::Orientation;
@@ -35,7 +35,11 @@ pub fn index(source: &Source, format: ImageFormat, limits: Limits) -> Result<Ind
 }
 
 pub fn decode(source: &Source, limits: Limits) -> Result<Picture> {
-    let mut reader = ImageReader::new(BufReader::new(source.open()?)).with_guessed_format()?;
+    decode_from(BufReader::new(source.open()?), limits)
+}
+
+pub fn decode_from(file: impl BufRead + Seek, limits: Limits) -> Result<Picture> {
+    let mut reader = ImageReader::new(file).with_guessed_format()?;
     let mut allocation = image::Limits::no_limits();
     allocation.max_alloc = Some(limits.frame_pixels * MAX_BYTES_PER_PIXEL);
     reader.limits(allocation);

@@ -1,13 +1,12 @@
 //! A decoded frame, ready to be drawn at any size.
 
-use fast_image_resize::images::{Image, ImageRef};
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{DynamicImage, RgbImage, imageops};
 
 use super::geometry::{Geometry, turned};
-use crate::error::{Code, Result};
+use super::{Filter, Limits, photo, resize};
+use crate::error::Result;
 
 const JPEG_QUALITY: u8 = 90;
 
@@ -20,6 +19,10 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// A photo that is in memory.
+    pub fn from_photo(bytes: &[u8], limits: Limits) -> Result<Self> {
+        photo::decode_from(std::io::Cursor::new(bytes), limits)
+    }
     pub fn width(&self) -> u32 {
         self.canvas.width
     }
@@ -40,7 +43,7 @@ impl Picture {
         };
         let inner = (scaled(inner.0, self.canvas.width, width), scaled(inner.1, self.canvas.height, height));
         let orientation = self.shape.orientation();
-        let mut upright = DynamicImage::from(resize(&self.pixels, turned(inner, orientation))?);
+        let mut upright = DynamicImage::from(resize(&self.pixels, turned(inner, orientation), Filter::Bilinear)?);
         upright.apply_orientation(orientation);
         let upright = upright.into_rgb8();
         if inner == (width, height) {
@@ -50,29 +53,6 @@ impl Picture {
         imageops::replace(&mut letterboxed, &upright, i64::from(width - inner.0) / 2, i64::from(height - inner.1) / 2);
         Ok(letterboxed)
     }
-}
-
-/// Across and then down, as Pillow and torchvision do. The other order rounds differently, and
-/// that alone moves SAM's masks by two points of IoU.
-fn resize(pixels: &RgbImage, (width, height): (u32, u32)) -> Result<RgbImage> {
-    match (width == pixels.width(), height == pixels.height()) {
-        (true, true) => Ok(pixels.clone()),
-        (false, false) => resample(&resample(pixels, width, pixels.height())?, width, height),
-        _ => resample(pixels, width, height),
-    }
-}
-
-fn resample(pixels: &RgbImage, width: u32, height: u32) -> Result<RgbImage> {
-    let failed =
-        |error: &dyn std::fmt::Display| Code::Internal.because(format!("a picture could not be scaled: {error}"));
-    let source =
-        ImageRef::new(pixels.width(), pixels.height(), pixels, PixelType::U8x3).map_err(|error| failed(&error))?;
-    let mut resized = RgbImage::new(width, height);
-    let mut target =
-        Image::from_slice_u8(width, height, &mut resized, PixelType::U8x3).map_err(|error| failed(&error))?;
-    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
-    Resizer::new().resize(&source, &mut target, &options).map_err(|error| failed(&error))?;
-    Ok(resized)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]

@@ -5,6 +5,7 @@ mod mlp;
 mod pixels;
 mod positions;
 pub mod sam2;
+pub mod vlm;
 
 use std::path::Path;
 
@@ -12,7 +13,7 @@ use candle_core::{Error, Result};
 use serde::de::DeserializeOwned;
 
 /// Reads one of a checkpoint's JSON files.
-fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
+pub fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
     let describe = |error: &dyn std::fmt::Display| Error::msg(format!("{name}: {error}"));
     let bytes = std::fs::read(folder.join(name)).map_err(|error| describe(&error))?;
     serde_json::from_slice(&bytes).map_err(|error| describe(&error))

@@ -2,6 +2,7 @@
 
 use candle_core::{Result, Tensor};
 use rten_simd::SimdUnaryOp;
+use rten_simd::functional::simd_map;
 
 use super::simd::{larger, simd_fn};
 
@@ -10,6 +11,7 @@ pub enum Activation {
     Relu,
     /// The erf form.
     Gelu,
+    GeluTanh,
     Sigmoid,
 }
 
@@ -18,6 +20,7 @@ impl Activation {
         match self {
             Self::Relu => values.relu(),
             Self::Gelu => values.gelu_erf(),
+            Self::GeluTanh => values.gelu(),
             Self::Sigmoid => (values.neg()?.exp()? + 1.0)?.recip(),
         }
     }
@@ -26,6 +29,7 @@ impl Activation {
         match self {
             Self::Relu => relu(values),
             Self::Gelu => rten_vecmath::Gelu {}.map_mut(values),
+            Self::GeluTanh => rten_vecmath::ApproxGelu {}.map_mut(values),
             Self::Sigmoid => rten_vecmath::Sigmoid {}.map_mut(values),
         }
     }
@@ -35,6 +39,19 @@ simd_fn! {
     fn relu<'a>(_, values: &'a mut [f32]) {
         for value in values {
             *value = larger(*value, 0.0);
+        }
+    }
+}
+
+simd_fn! {
+    /// Each row of `gated` is the SiLU of the first half of a row of `rows`, times its second half.
+    pub(super) fn gate<'a>(isa, rows: &'a [f32], width: usize, gated: &'a mut [f32]) {
+        for (row, gated) in rows.chunks_exact(width).zip(gated.chunks_exact_mut(width / 2)) {
+            gated.copy_from_slice(&row[..width / 2]);
+            simd_map(isa.f32(), &mut *gated, #[inline(always)] |x| rten_vecmath::Silu {}.eval(isa, x));
+            for (gated, value) in gated.iter_mut().zip(&row[width / 2..]) {
+                *gated *= value;
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ mod activation;
 mod attention;
 mod buffer;
 mod calibration;
+mod kv_cache;
 mod linear;
 mod matrix;
 mod norm;
@@ -24,6 +25,7 @@ mod weights;
 
 pub use activation::Activation;
 pub use attention::{Attention, Window};
+pub use kv_cache::{CausalAttention, KvCache};
 pub use linear::Linear;
 pub use norm::Norm;
 pub use patches::Patches;

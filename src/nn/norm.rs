@@ -1,4 +1,4 @@
-//! Layer normalization.
+//! Layer and RMS normalization.
 
 use candle_core::{Result, Tensor};
 
@@ -8,11 +8,16 @@ pub struct Norm {
     scale: Vec<f32>,
     shift: Vec<f32>,
     epsilon: f32,
+    is_centred: bool,
 }
 
 impl Norm {
     pub fn layer(scale: &Tensor, shift: &Tensor, epsilon: f32) -> Result<Self> {
-        Ok(Self { scale: scale.to_vec1()?, shift: shift.to_vec1()?, epsilon })
+        Ok(Self { scale: scale.to_vec1()?, shift: shift.to_vec1()?, epsilon, is_centred: true })
+    }
+
+    pub fn root_mean_square(scale: &Tensor, epsilon: f32) -> Result<Self> {
+        Ok(Self { is_centred: false, ..Self::layer(scale, &scale.zeros_like()?, epsilon)? })
     }
 
     pub(super) fn width(&self) -> usize {
@@ -21,7 +26,7 @@ impl Norm {
 
     pub(super) fn apply_plain(&self, rows: &Tensor) -> Result<Tensor> {
         let rows = rows.reshape(((), self.width()))?;
-        let centred = rows.broadcast_sub(&rows.mean_keepdim(1)?)?;
+        let centred = if self.is_centred { rows.broadcast_sub(&rows.mean_keepdim(1)?)? } else { rows.clone() };
         let deviation = (centred.sqr()?.mean_keepdim(1)? + f64::from(self.epsilon))?.sqrt()?;
         let vector = |values: &[f32]| Tensor::new(values, rows.device());
         centred.broadcast_div(&deviation)?.broadcast_mul(&vector(&self.scale)?)?.broadcast_add(&vector(&self.shift)?)
@@ -41,7 +46,7 @@ simd_fn! {
         for batch in tile.chunks_mut(norm.width() * BATCH_ROWS) {
             let (mut means, mut gains) = ([0.0; BATCH_ROWS], [0.0; BATCH_ROWS]);
             for (row, mean) in batch.chunks_exact(norm.width()).zip(&mut means) {
-                *mean = sum(isa, row) * per_value;
+                *mean = if norm.is_centred { sum(isa, row) * per_value } else { 0.0 };
             }
             for ((row, mean), gain) in batch.chunks_exact(norm.width()).zip(means).zip(&mut gains) {
                 *gain = spread(isa, row, mean);

@@ -3,7 +3,7 @@
 //! Layers last from microseconds to milliseconds, so helpers spin briefly between them instead of
 //! sleeping, and the calling thread always takes part: it never waits for a helper to wake.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -24,6 +24,8 @@ pub trait Pace: Send + Sync {
 }
 
 thread_local!(static PACE: RefCell<Option<Arc<dyn Pace>>> = const { RefCell::new(None) });
+
+thread_local!(static IS_IN_TILE: Cell<bool> = const { Cell::new(false) });
 
 /// Runs `work` with `pace` consulted between the tiles of every layer that it calls.
 pub fn paced<T>(pace: Arc<dyn Pace>, work: impl FnOnce() -> T) -> T {
@@ -121,6 +123,11 @@ fn run_round(round: Round) {
 
 /// Calls `tile` once for each index below `count`. All have run if this returns `Ok`.
 pub(super) fn for_each_tile(count: usize, tile: impl Fn(usize) + Sync) -> Result<()> {
+    // Tiles within a tile stay on its thread, and must not yield while other threads are at work.
+    if IS_IN_TILE.get() {
+        (0..count).for_each(tile);
+        return Ok(());
+    }
     let pace = PACE.with_borrow(Clone::clone);
     let should_yield = || pace.as_ref().is_some_and(|pace| pace.should_yield());
     let next = AtomicUsize::new(0);
@@ -131,12 +138,14 @@ pub(super) fn for_each_tile(count: usize, tile: impl Fn(usize) + Sync) -> Result
                 && index < count
             {
                 tile(index);
-                if should_yield() {
+                if next.load(SeqCst) < count && should_yield() {
                     break;
                 }
             }
         };
+        IS_IN_TILE.set(true);
         panicked.fetch_or(catch_unwind(AssertUnwindSafe(tiles)).is_err(), SeqCst);
+        IS_IN_TILE.set(false);
     };
     while next.load(SeqCst) < count {
         yield_point()?;

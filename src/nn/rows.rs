@@ -5,6 +5,7 @@
 
 use candle_core::{Result, Tensor, bail};
 
+use super::activation::gate;
 use super::buffer::{Output, Scratch, Table, View};
 use super::simd::{add_rows, max_of_rows};
 use super::{Activation, Linear, Norm, Patches, SOFTMAX_LANES, pool, softmax};
@@ -25,9 +26,11 @@ enum Step<'a> {
     MaxPool { rows: usize },
     MaxAcross { parts: usize },
     Softmax,
+    Gate,
 }
 
 #[must_use]
+#[derive(Clone)]
 pub struct Rows<'a> {
     source: &'a Tensor,
     patches: Option<Patches<'a>>,
@@ -80,6 +83,16 @@ impl<'a> Rows<'a> {
         self.then(Step::Softmax)
     }
 
+    /// SwiGLU: the SiLU of a row's first half, times its second half.
+    pub fn gate(self) -> Self {
+        self.then(Step::Gate)
+    }
+
+    /// Runs chains side by side, one to a core. It suits chains with too few rows to share.
+    pub fn run_all(chains: Vec<Self>) -> Result<Vec<Tensor>> {
+        pool::map_tiles(chains.len(), |index| chains[index].clone().run())?.into_iter().collect()
+    }
+
     pub fn run(self) -> Result<Tensor> {
         let has_plain_weights = self.steps.iter().any(|step| matches!(step, Step::Linear(layer) if layer.is_plain()));
         if has_plain_weights || !self.source.device().is_cpu() { self.run_plain() } else { self.run_fused() }
@@ -104,6 +117,7 @@ impl<'a> Rows<'a> {
                 Step::Add(addend) if addend.dims() == [rows, width] => (rows, width),
                 Step::Softmax if width % SOFTMAX_LANES == 0 => (rows, width),
                 Step::MaxAcross { parts } if width % parts == 0 => (rows, width / parts),
+                Step::Gate if width % 2 == 0 => (rows, width / 2),
                 Step::Activate(_) => (rows, width),
                 _ => bail!("step {index} of a chain does not fit {rows} rows of {width}"),
             });
@@ -122,6 +136,7 @@ impl<'a> Rows<'a> {
                 Step::Norm(layer) => layer.apply_plain(&rows),
                 Step::Activate(activation) => activation.apply_plain(&rows),
                 Step::Add(addend) => rows + addend,
+                Step::Gate => rows.narrow(1, 0, width)?.silu()? * rows.narrow(1, width, width)?,
                 Step::MaxPool { rows: group } | Step::MaxAcross { parts: group } => {
                     rows.reshape((count, group, width))?.max(1)
                 }
@@ -185,6 +200,11 @@ fn run_tile(
                 add_rows(&mut tile, addend.row_range(first, count));
             }
             Step::MaxPool { rows } => (first, tile) = (first / rows, pooled(&tile, width, rows)),
+            Step::Gate => {
+                let mut gated = Scratch::new(tile.len() / 2);
+                gate(&tile, width, &mut gated);
+                tile = gated;
+            }
             Step::MaxAcross { parts } => tile = pooled(&tile, width / parts, parts),
         }
     }

@@ -47,7 +47,7 @@ fn an_mlp_with_norm_and_residual_matches_at_ragged_sizes() {
     for (rows, width) in [(1, 5), (7, 33), (301, 96), (50, 1100)] {
         let input = noise(rows, width, 1);
         let norm = Norm::layer(&vector(width, 2), &vector(width, 3), 1e-6).unwrap();
-        for activation in [Activation::Relu, Activation::Gelu, Activation::Sigmoid] {
+        for activation in [Activation::Relu, Activation::Gelu, Activation::GeluTanh, Activation::Sigmoid] {
             assert_matches_plain(|precision| {
                 let (up, down) = (linear(width, 70, precision), linear(70, width, precision));
                 Rows::of(&input).norm(&norm).linear(&up).activate(activation).linear(&down).plus(&input).run().unwrap()
@@ -62,6 +62,33 @@ fn pooling_softmax_and_narrow_layers_match() {
     assert_matches_plain(|precision| {
         let narrow = linear(12, 10, precision);
         Rows::of(&input).linear(&narrow).max_pool(4).plus(&addend).softmax().max_across(2).run().unwrap()
+    });
+}
+
+#[test]
+fn a_gated_mlp_with_rms_norm_matches() {
+    let (input, norm) = (noise(5, 64, 1), Norm::root_mean_square(&vector(64, 2), 1e-5).unwrap());
+    assert_matches_plain(|precision| {
+        let up = linear(64, 74, precision);
+        Rows::run_all(vec![Rows::of(&input).norm(&norm).linear(&up).gate(); 3]).unwrap().remove(2)
+    });
+}
+
+#[test]
+fn causal_attention_is_the_same_in_one_step_or_many_and_after_a_branch() {
+    let (attention, rows) = (CausalAttention::new(4, 2, 8, 1000.0, 200), noise(150, 64, 1));
+    let feed = |cache: &mut KvCache, first, count| {
+        attention.forward(&rows.narrow(0, first, count).unwrap(), &mut [(cache, count)]).unwrap()
+    };
+    let mut cache = KvCache::default();
+    let whole = feed(&mut cache, 0, 150);
+    let mut branch = cache.clone();
+    branch.truncate(70);
+    feed(&mut branch, 0, 30);
+    cache.truncate(100);
+    let stepped = Tensor::cat(&(100..150).map(|row| feed(&mut cache, row, 1)).collect::<Vec<_>>(), 0).unwrap();
+    assert_matches_plain(|precision| {
+        if precision == Precision::Plain { whole.narrow(0, 100, 50).unwrap() } else { stepped.clone() }
     });
 }
 

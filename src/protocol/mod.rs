@@ -1,10 +1,12 @@
 //! Wire types and their encodings. No I/O.
 
+mod chat;
 mod encoding;
 mod mask;
 mod request;
 mod result;
 
+pub use chat::*;
 pub use encoding::{Encoded, Encoding};
 pub use mask::{Mask, Polygon, Rle, Stage};
 pub use request::*;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_value::Value;
 
-use super::{Encoded, Rle, Track};
+use super::{ChatRequest, Encoded, Rle, Track};
 use crate::error::{Code, Result, fail};
 
 pub type RequestId = i64;
@@ -33,6 +33,7 @@ pub enum Request {
     },
     Prepare(Prepare),
     Suggest(Suggest),
+    Chat(Box<ChatRequest>),
     #[serde(rename = "job.pause")]
     PauseJob {
         job: String,

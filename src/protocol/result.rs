@@ -1,7 +1,7 @@
 //! The one shape that all results have.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::Rle;
 
@@ -20,8 +20,9 @@ pub struct FrameResult {
 pub struct Object {
     pub track: Track,
     pub label: String,
+    #[serde(serialize_with = "as_decimal")]
     pub score: f32,
-    #[serde(rename = "box")]
+    #[serde(rename = "box", serialize_with = "as_decimals")]
     pub bounds: [f32; 4],
     pub source: Origin,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -64,4 +65,17 @@ pub enum RemarkKind {
     /// Leaves the frames, or one track in them, out of exports.
     Exclude,
     Custom,
+}
+
+/// The double with the float's shortest digits, so that MessagePack and JSON give the same number.
+fn decimal(value: f32) -> f64 {
+    value.to_string().parse().unwrap_or_default()
+}
+
+fn as_decimal<S: Serializer>(value: &f32, serializer: S) -> Result<S::Ok, S::Error> {
+    decimal(*value).serialize(serializer)
+}
+
+fn as_decimals<S: Serializer>(values: &[f32; 4], serializer: S) -> Result<S::Ok, S::Error> {
+    values.map(decimal).serialize(serializer)
 }

@@ -4,7 +4,7 @@
 use crate::error::{Result, fail};
 use crate::protocol::Rle;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Runs {
     pub height: u32,
     /// Rising rows within each column, in pairs: a run's first row, and the row after its last.
@@ -76,6 +76,10 @@ impl Runs {
             runs.end_column();
         }
         runs
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        size_of_val(&self.edges[..]) + size_of_val(&self.column_starts[..])
     }
 
     pub fn area(&self) -> u64 {

@@ -6,6 +6,7 @@ use actix_web::http::{StatusCode, header};
 use actix_web::middleware::Next;
 use actix_web::{HttpResponse, ResponseError, error::JsonPayloadError, web};
 
+use super::routes::openai;
 use crate::error::{Code, Error};
 
 impl ResponseError for Error {
@@ -58,6 +59,9 @@ pub async fn refuse_or_continue<B: MessageBody>(
 ) -> actix_web::Result<ServiceResponse<EitherBody<B>>> {
     match verdict {
         Ok(()) => Ok(next.call(request).await?.map_into_left_body()),
+        Err(refusal) if openai::ROUTES.contains(&request.path()) => {
+            Ok(request.into_response(openai::refusal(&refusal)).map_into_right_body())
+        }
         Err(refusal) => Ok(request.error_response(refusal).map_into_right_body()),
     }
 }

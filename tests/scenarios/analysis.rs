@@ -171,5 +171,6 @@ fn each_visit_of_a_person_is_one_track() {
     socket.follow_job(&queued["job"]).unwrap();
     let tracks = server.get_json(&format!("/v1/layers/{}/tracks", text(&queued["layer"]))).unwrap();
     let visits: Vec<_> = items(&tracks).iter().map(|track| (number(&track["first"]), number(&track["last"]))).collect();
-    assert_eq!(visits.len(), 7, "{visits:?}");
+    // A sheet of every 22nd frame shows six people, one after another.
+    assert_eq!(visits.len(), 6, "{visits:?}");
 }

@@ -4,14 +4,13 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex};
 
-use framewire::app::App;
 use framewire::error::Code;
 use framewire::models::sam2::{Candidate, Prompt, Resolution};
 use framewire::nn::{self, Precision};
 use framewire::protocol::{Point, Prepare, Stage, Suggest};
 use framewire::runtime::{Model, Weighted};
 use framewire::segment::{MaskModel, Segmenter};
-use framewire::settings::Sources;
+
 use futures_util::future::join_all;
 use image::RgbImage;
 use tokio::sync::Notify;
@@ -62,15 +61,7 @@ impl MaskModel for Scripted {
 #[tokio::test]
 async fn sixteen_first_clicks_share_one_load_and_one_encode_per_stage_and_lock_nobody_out() {
     let folder = tempfile::tempdir().unwrap();
-    let settings = [
-        ("data_dir", folder.path().join("data")),
-        ("segment_model", folder.path().to_owned()),
-        ("max_model_requests", "17".into()),
-    ];
-    let sources = settings
-        .iter()
-        .fold(Sources::default(), |sources, (key, value)| sources.set(key, value.to_str().unwrap()).unwrap());
-    let app = App::open(sources.finish().unwrap()).unwrap();
+    let app = app(folder.path(), &[("segment_model", folder.path().to_str().unwrap()), ("max_model_requests", "17")]);
     clips::plain(&folder.path().join("clip.mp4"));
     let bytes = std::fs::read(folder.path().join("clip.mp4")).unwrap();
     let media = app.library.upload("clip".into(), None, [Ok(bytes.into())].into_iter()).unwrap().id;

@@ -80,6 +80,7 @@ fn each_kind_of_recording_is_exact_and_gets_the_least_work_that_makes_it_playabl
         ("interlaced.ts", format!("{H264} -g 12 -flags +ildct+ilme"), Transcode),
         ("live.webm", "-pix_fmt yuv420p -c:v libvpx -g 12 -live 1".into(), RemuxToWebm),
         ("indexed.webm", "-pix_fmt yuv420p -c:v libvpx -g 12".into(), Original),
+        ("palette.avi", "-vf split[a][b];[a]palettegen[p];[b][p]paletteuse -c:v rawvideo".into(), Transcode),
         ("odd.mkv", "-vf scale=161:97 -c:v ffv1".into(), Transcode),
         ("narrow-rows.avi", "-vf scale=300:180 -c:v mjpeg -q:v 3".into(), Transcode),
     ] {

@@ -3,6 +3,8 @@
 
 mod access;
 mod analysis;
+mod chat;
+mod chat_replay;
 mod click_sharing;
 mod clicks;
 mod command_line;
@@ -19,3 +21,4 @@ mod socket;
 mod support;
 mod tracking;
 mod uploads;
+mod vlm_accuracy;

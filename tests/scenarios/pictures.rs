@@ -70,12 +70,14 @@ fn every_photo_format_opens_by_its_content() {
         ("a.png", "gray", "image/png"),
         ("a.png", "rgba", "image/png"),
         ("a.tiff", "rgb24", "image/tiff"),
+        ("a.tiff", "ya8", "image/tiff"),
         ("a.bmp", "bgr24", "image/bmp"),
         ("a.gif", "rgb8", "image/gif"),
         ("a.jpg", "yuvj420p", "image/jpeg"),
         ("a.webp", "", "image/webp"),
     ] {
-        let (source, expected) = if pixel_format == "gray" { ("camera.png", &grey) } else { ("cat.png", &colour) };
+        let (source, expected) =
+            if ["gray", "ya8"].contains(&pixel_format) { ("camera.png", &grey) } else { ("cat.png", &colour) };
         let path = server.scratch(name);
         match pixel_format {
             "" => colour.save(&path).unwrap(),

@@ -58,6 +58,7 @@ fn every_edit_is_undone_and_redone_across_a_restart() {
         .annotate(json!({ "kind": "event", "label": "waves", "first": 4, "last": 5, "track": person }))
         .successful()
         .unwrap();
+    assert_eq!(review.edit("layer.delete", json!({}))["code"], "conflict");
     states.push(review.state());
     for (op, fields) in [
         ("track.update", json!({ "track": person, "name": "Eileen", "label": "pilot" })),
@@ -81,6 +82,7 @@ fn every_edit_is_undone_and_redone_across_a_restart() {
         ("track.update", json!({ "track": 3, "name": "merged away" }), "not_found"),
         ("track.split", json!({ "track": person, "frame": 5 }), "bad_request"),
         ("object.set", json!({ "track": cat, "frame": 0, "box": [0, 0, 601, 9] }), "bad_request"),
+        ("object.set", json!({ "track": cat, "label": "dog", "frame": 0, "box": [0, 0, 9, 9] }), "bad_request"),
         ("object.delete", json!({ "track": person, "frame": 5 }), "not_found"),
         ("layer.delete", json!({}), "conflict"),
     ] {

@@ -1,6 +1,7 @@
 //! The scenarios, and what they share.
 
 pub mod analysis;
+pub mod chat;
 pub mod click;
 pub mod media;
 mod peer;

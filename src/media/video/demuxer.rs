@@ -30,7 +30,7 @@ impl Demuxer {
         let stream = StreamIo::from_read_seek(source.open()?)?;
         let input = ffmpeg_next::format::input_from_stream(stream, None, Some(options)).map_err(|_| {
             Code::UnsupportedMedia.because(
-                "the file is not a video or photo that can be opened; use MP4, MOV, MKV, WebM, AVI, MPEG-TS, JPEG, PNG, WebP, GIF, TIFF or BMP",
+                "the file is not a video or photo that can be opened (audio alone is not enough); use MP4, MOV, MKV, WebM, AVI, MPEG-TS, JPEG, PNG, WebP, GIF, TIFF or BMP",
             )
         })?;
         Ok(Self { container: Container::of_demuxer(input.format().name()), input, met_damage: false })

@@ -4,6 +4,7 @@ mod annotations;
 mod jobs;
 mod layers;
 mod media;
+pub mod openai;
 mod pictures;
 mod presets;
 
@@ -46,6 +47,8 @@ pub fn configure(config: &mut web::ServiceConfig) {
         .route("/v1/layers/{id}/tracks/{track}/thumbnail.jpg", get().to(layers::track_thumbnail))
         .route("/v1/layers/{id}/counts", get().to(layers::counts))
         .route("/v1/layers/{id}/export", get().to(layers::export))
+        .route(openai::ROUTES[0], post().to(openai::completions))
+        .route(openai::ROUTES[1], get().to(openai::models))
         .route("/v1/labels", get().to(presets::labels))
         .route("/v1/presets", get().to(presets::list))
         .route("/v1/presets/{name}", put().to(presets::save))

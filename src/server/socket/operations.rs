@@ -8,11 +8,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::replies::Replies;
 use crate::app::App;
+use crate::chat::{Delta, Event};
 use crate::error::{Result, blocking};
-use crate::protocol::Request;
+use crate::protocol::{ChatDone, ChatRequest, Request};
 
 pub fn changes_nothing(request: &Request) -> bool {
-    matches!(request, Request::Prepare(_) | Request::Suggest(_))
+    matches!(request, Request::Prepare(_) | Request::Suggest(_) | Request::Chat(_))
 }
 
 /// Returns the fields of the request's `done`.
@@ -22,6 +23,7 @@ pub async fn run(app: &Arc<App>, request: Request, replies: &Replies, cancel: &C
         Request::Suggest(request) => {
             fields(app.segmenter.suggest(&request, cancel, |mask| replies.send("mask", &mask)).await)
         }
+        Request::Chat(request) => fields(chat(app, *request, replies).await),
         Request::Analyze(request) => fields(app.analyzer.analyze(request).await),
         Request::UpdateJob(request) => fields(app.analyzer.update(request).await),
         request => {
@@ -29,6 +31,30 @@ pub async fn run(app: &Arc<App>, request: Request, replies: &Replies, cancel: &C
             blocking(move || change(&app, request)).await
         }
     }
+}
+
+/// While earlier replies are still unsent, tokens are merged rather than queued one by one.
+async fn chat(app: &App, request: ChatRequest, replies: &Replies) -> Result<ChatDone> {
+    let send = |delta: Option<Delta>| match delta {
+        Some(Delta::Content(text)) => replies.send("token", &json!({ "text": text })),
+        Some(Delta::Reasoning(text)) => replies.send("reasoning", &json!({ "text": text })),
+        None => {}
+    };
+    let mut unsent = None;
+    let emit = |event| {
+        let Event::Delta(delta) = event else { return };
+        match (&mut unsent, delta) {
+            (Some(Delta::Content(text)), Delta::Content(more))
+            | (Some(Delta::Reasoning(text)), Delta::Reasoning(more)) => text.push_str(&more),
+            (unsent, delta) => send(unsent.replace(delta)),
+        }
+        if !replies.outbox.is_backed_up() {
+            send(unsent.take());
+        }
+    };
+    let done = app.chat.complete(request, emit).await;
+    send(unsent);
+    done
 }
 
 fn change(app: &App, request: Request) -> Result<Value> {

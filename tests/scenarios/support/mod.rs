@@ -2,11 +2,13 @@ pub mod clips;
 
 use std::path::{Path, PathBuf};
 
+use framewire::app::App;
 use framewire::media::{FrameReader, Index, Limits, Picture, Source};
 use framewire::nn::Precision;
 use framewire::protocol::Rle;
 use framewire::runtime::{Published, WeightStore};
 use framewire::segment::Runs;
+use framewire::settings::Sources;
 use image::RgbImage;
 pub use loadtest::{Server, ffmpeg, photo};
 pub use serde_json::{Value, json};
@@ -15,6 +17,13 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_framewire");
 
 pub fn server(settings: &[(&str, &str)]) -> Server {
     Server::start(BINARY.as_ref(), settings).unwrap()
+}
+
+/// The library without a server, with its data under `folder`.
+pub fn app(folder: &Path, settings: &[(&str, &str)]) -> App {
+    let sources = Sources::default().set("data_dir", folder.join("data").to_str().unwrap()).unwrap();
+    App::open(settings.iter().fold(sources, |sources, (key, value)| sources.set(key, value).unwrap()).finish().unwrap())
+        .unwrap()
 }
 
 /// Other people's files, which are not in the repository.

@@ -1,0 +1,189 @@
+//! The language model.
+//!
+//! A step has too few rows to share between cores, and its cost is reading the weights. So each
+//! layer's weights are cut into parts, and the cores share those.
+
+use candle_core::{Device, Result, Tensor, bail};
+use serde::Deserialize;
+
+use crate::nn::{CausalAttention, KvCache, Linear, Norm, Rows, Weights};
+
+const PARTS: usize = 4;
+/// The widest kernel's block of outputs.
+const PART_STEP: usize = 32;
+
+#[derive(Deserialize)]
+pub struct Config {
+    pub hidden_size: usize,
+    pub max_position_embeddings: usize,
+    vocab_size: usize,
+    intermediate_size: usize,
+    num_hidden_layers: usize,
+    #[serde(default = "default_heads")]
+    num_attention_heads: usize,
+    num_key_value_heads: Option<usize>,
+    rms_norm_eps: f32,
+    rope_theta: f32,
+}
+
+/// `transformers` leaves this out of a config where it has this value.
+fn default_heads() -> usize {
+    32
+}
+
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    Token(u32),
+    Embedding(&'a [f32]),
+}
+
+/// What a sequence has read so far. Cloning it is cheap.
+#[derive(Clone, Default)]
+pub struct State(Vec<KvCache>);
+
+impl State {
+    pub fn tokens(&self) -> usize {
+        self.0.first().map_or(0, KvCache::tokens)
+    }
+
+    pub fn truncate(&mut self, tokens: usize) {
+        self.0.iter_mut().for_each(|cache| cache.truncate(tokens));
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        self.0.iter().map(KvCache::size_bytes).sum()
+    }
+}
+
+pub struct Sequence<'a> {
+    pub state: &'a mut State,
+    /// At least one.
+    pub inputs: Vec<Input<'a>>,
+}
+
+struct Layer {
+    attention_norm: Norm,
+    projection: Vec<Linear>,
+    output: Vec<Linear>,
+    mlp_norm: Norm,
+    /// Each part's gates and values, and its way back down.
+    mlp: Vec<(Linear, Linear)>,
+}
+
+pub struct Llama {
+    embeddings: Vec<f32>,
+    width: usize,
+    attention: CausalAttention,
+    layers: Vec<Layer>,
+    norm: Norm,
+    head: Vec<Linear>,
+}
+
+/// Each part's first output and its number of outputs.
+fn parts(outputs: usize) -> impl Iterator<Item = (usize, usize)> {
+    let size = outputs.div_ceil(PARTS).next_multiple_of(PART_STEP);
+    (0..outputs).step_by(size).map(move |first| (first, size.min(outputs - first)))
+}
+
+fn in_parts(weights: &Weights, matrix: &Tensor) -> Result<Vec<Linear>> {
+    parts(matrix.dim(0)?).map(|(first, count)| weights.layer(&matrix.narrow(0, first, count)?, None)).collect()
+}
+
+fn side_by_side(rows: &Tensor, parts: &[Linear]) -> Result<Tensor> {
+    Tensor::cat(&Rows::run_all(parts.iter().map(|part| Rows::of(rows).linear(part)).collect())?, 1)
+}
+
+impl Llama {
+    pub fn load(root: &Weights, config: &Config) -> Result<Self> {
+        let (weights, width, hidden) = (root.at("model.text_model"), config.hidden_size, config.intermediate_size);
+        let (heads, key_heads) =
+            (config.num_attention_heads, config.num_key_value_heads.unwrap_or(config.num_attention_heads));
+        let norm = |weights: &Weights, name| {
+            Norm::root_mean_square(&weights.at(name).tensor("weight", &[width])?, config.rms_norm_eps)
+        };
+        let layers = (0..config.num_hidden_layers).map(|index| {
+            let weights = weights.at(format_args!("layers.{index}"));
+            let matrix = |name, outputs, inputs| weights.at(name).tensor("weight", &[outputs, inputs]);
+            let key_width = width / heads * key_heads;
+            let projection = [
+                matrix("self_attn.q_proj", width, width)?,
+                matrix("self_attn.k_proj", key_width, width)?,
+                matrix("self_attn.v_proj", key_width, width)?,
+            ];
+            let (gate, up, down) = (
+                matrix("mlp.gate_proj", hidden, width)?,
+                matrix("mlp.up_proj", hidden, width)?,
+                matrix("mlp.down_proj", width, hidden)?,
+            );
+            let mlp = parts(hidden).map(|(first, count)| {
+                let gate_and_up = Tensor::cat(&[gate.narrow(0, first, count)?, up.narrow(0, first, count)?], 0)?;
+                Ok((weights.layer(&gate_and_up, None)?, weights.layer(&down.narrow(1, first, count)?, None)?))
+            });
+            Ok(Layer {
+                attention_norm: norm(&weights, "input_layernorm")?,
+                projection: in_parts(&weights, &Tensor::cat(&projection, 0)?)?,
+                output: in_parts(&weights, &matrix("self_attn.o_proj", width, width)?)?,
+                mlp_norm: norm(&weights, "post_attention_layernorm")?,
+                mlp: mlp.collect::<Result<_>>()?,
+            })
+        });
+        Ok(Self {
+            embeddings: weights.tensor("embed_tokens.weight", &[config.vocab_size, width])?.flatten_all()?.to_vec1()?,
+            width,
+            attention: CausalAttention::new(
+                heads,
+                key_heads,
+                width / heads,
+                config.rope_theta,
+                config.max_position_embeddings,
+            ),
+            layers: layers.collect::<Result<_>>()?,
+            norm: norm(&weights, "norm")?,
+            head: in_parts(root, &root.tensor("lm_head.weight", &[config.vocab_size, width])?)?,
+        })
+    }
+
+    /// Shows every layer the inputs, the output head included.
+    pub fn calibrate(&self, inputs: Vec<Input>) -> Result<Tensor> {
+        self.logits(&self.hidden_states(&mut [Sequence { state: &mut State::default(), inputs }])?)
+    }
+
+    pub fn step(&self, sequences: &mut [Sequence]) -> Result<Vec<Vec<f32>>> {
+        let hidden = self.hidden_states(sequences)?;
+        let ends = sequences.iter().scan(0, |end, sequence| {
+            *end += sequence.inputs.len() as u32;
+            Some(*end - 1)
+        });
+        self.logits(&hidden.index_select(&Tensor::from_iter(ends, &Device::Cpu)?, 0)?)?.to_vec2()
+    }
+
+    fn logits(&self, hidden: &Tensor) -> Result<Tensor> {
+        side_by_side(&Rows::of(hidden).norm(&self.norm).run()?, &self.head)
+    }
+
+    fn hidden_states(&self, sequences: &mut [Sequence]) -> Result<Tensor> {
+        let rows = sequences.iter().flat_map(|sequence| &sequence.inputs).map(|input| match *input {
+            Input::Embedding(row) => Ok(row),
+            Input::Token(token) => match self.embeddings.chunks_exact(self.width).nth(token as usize) {
+                Some(row) => Ok(row),
+                None => bail!("the tokenizer gave token {token}, which the model does not have"),
+            },
+        });
+        let rows = rows.collect::<Result<Vec<_>>>()?;
+        let mut hidden = Tensor::from_vec(rows.concat(), (rows.len(), self.width), &Device::Cpu)?;
+        sequences.iter_mut().for_each(|sequence| sequence.state.0.resize(self.layers.len(), KvCache::default()));
+        for (index, layer) in self.layers.iter().enumerate() {
+            let projected = side_by_side(&Rows::of(&hidden).norm(&layer.attention_norm).run()?, &layer.projection)?;
+            let mut caches: Vec<_> =
+                sequences.iter_mut().map(|sequence| (&mut sequence.state.0[index], sequence.inputs.len())).collect();
+            let attended = side_by_side(&self.attention.forward(&projected, &mut caches)?, &layer.output)?;
+            hidden = Rows::of(&hidden).plus(&attended).run()?;
+            let parts = layer
+                .mlp
+                .iter()
+                .map(|(up, down)| Rows::of(&hidden).norm(&layer.mlp_norm).linear(up).gate().linear(down));
+            hidden = Rows::run_all(parts.collect())?.iter().fold(Rows::of(&hidden), Rows::plus).run()?;
+        }
+        Ok(hidden)
+    }
+}

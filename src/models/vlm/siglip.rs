@@ -1,0 +1,123 @@
+//! The vision transformer, and the projection of each square of its patches to one text token.
+
+use candle_core::{Device, Result, Tensor};
+use image::RgbImage;
+use serde::Deserialize;
+
+use crate::models::mlp::Mlp;
+use crate::models::pixels::Statistics;
+use crate::nn::{Activation, Attention, Linear, Norm, Patches, Rows, Weights};
+
+const STATISTICS: Statistics = Statistics { mean: [0.5; 3], deviation: [0.5; 3] };
+
+/// What is absent has `transformers`' default.
+#[derive(Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub image_size: usize,
+    patch_size: usize,
+    hidden_size: usize,
+    intermediate_size: usize,
+    num_attention_heads: usize,
+    num_hidden_layers: usize,
+    layer_norm_eps: f32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            image_size: 224,
+            patch_size: 32,
+            hidden_size: 1152,
+            intermediate_size: 3072,
+            num_attention_heads: 16,
+            num_hidden_layers: 12,
+            layer_norm_eps: 1e-6,
+        }
+    }
+}
+
+struct Layer {
+    attention_norm: Norm,
+    projection: Linear,
+    output: Linear,
+    mlp_norm: Norm,
+    mlp: Mlp,
+}
+
+pub struct Siglip {
+    patch_size: usize,
+    /// Square by square, so that joining a square's patches into one row moves nothing.
+    patch_order: Vec<u32>,
+    square_patches: usize,
+    patch_embedding: Linear,
+    positions: Tensor,
+    attention: Attention,
+    layers: Vec<Layer>,
+    norm: Norm,
+    connector: Linear,
+}
+
+impl Siglip {
+    pub fn load(model: &Weights, config: &Config, square: usize, text_width: usize) -> Result<Self> {
+        let (weights, width, across) =
+            (model.at("vision_model"), config.hidden_size, config.image_size / config.patch_size);
+        let layers = (0..config.num_hidden_layers).map(|index| {
+            let weights = weights.at(format_args!("encoder.layers.{index}"));
+            let parts =
+                ["q_proj", "k_proj", "v_proj"].map(|name| weights.at("self_attn").affine(name, &[width, width]));
+            let (matrices, biases): (Vec<_>, Vec<_>) = parts.into_iter().collect::<Result<_>>()?;
+            Ok(Layer {
+                attention_norm: weights.layer_norm("layer_norm1", width, config.layer_norm_eps)?,
+                projection: weights.layer(&Tensor::cat(&matrices, 0)?, Some(&Tensor::cat(&biases, 0)?))?,
+                output: weights.linear("self_attn.out_proj", width, width)?,
+                mlp_norm: weights.layer_norm("layer_norm2", width, config.layer_norm_eps)?,
+                mlp: Mlp::load(
+                    &weights.at("mlp"),
+                    &["fc1", "fc2"],
+                    &[width, config.intermediate_size, width],
+                    Activation::GeluTanh,
+                )?,
+            })
+        });
+        let mut patch_order: Vec<u32> = (0..(across * across) as u32).collect();
+        patch_order.sort_by_key(|patch| (*patch as usize / across / square, *patch as usize % across / square));
+        let (filter, bias) =
+            weights.affine("embeddings.patch_embedding", &[width, 3, config.patch_size, config.patch_size])?;
+        let positions = weights.tensor("embeddings.position_embedding.weight", &[across * across, width])?;
+        let connector =
+            model.tensor("connector.modality_projection.proj.weight", &[text_width, width * square * square])?;
+        Ok(Self {
+            patch_size: config.patch_size,
+            square_patches: square * square,
+            patch_embedding: weights.float().layer(&Patches::filter_rows(&filter)?, Some(&bias))?,
+            positions: positions.index_select(&Tensor::new(&patch_order[..], &Device::Cpu)?, 0)?,
+            patch_order,
+            attention: Attention { heads: config.num_attention_heads, precision: weights.precision },
+            layers: layers.collect::<Result<_>>()?,
+            norm: weights.layer_norm("post_layernorm", width, config.layer_norm_eps)?,
+            connector: model.float().layer(&connector, None)?,
+        })
+    }
+
+    pub fn output_tokens(&self) -> usize {
+        self.patch_order.len() / self.square_patches
+    }
+
+    pub fn forward(&self, tile: &RgbImage) -> Result<Tensor> {
+        let (side, kernel) = (tile.width() as usize, self.patch_size);
+        let patches =
+            Patches { height: side, width: side, kernel, stride: kernel, padding: 0, order: Some(&self.patch_order) };
+        let mut tokens = Rows::of_patches(&STATISTICS.standardize(tile)?, patches)
+            .linear(&self.patch_embedding)
+            .plus(&self.positions)
+            .run()?;
+        for layer in &self.layers {
+            let parts = Rows::of(&tokens).norm(&layer.attention_norm).linear(&layer.projection).run()?.chunk(3, 1)?;
+            let attended = self.attention.global(&parts[0], &parts[1], &parts[2])?;
+            tokens = Rows::of(&attended).linear(&layer.output).plus(&tokens).run()?;
+            tokens = layer.mlp.after(Rows::of(&tokens).norm(&layer.mlp_norm)).plus(&tokens).run()?;
+        }
+        Rows::of(&tokens.reshape((self.output_tokens(), ()))?).norm(&self.norm).linear(&self.connector).run()
+    }
+}
