@@ -6,6 +6,7 @@ import { Failure } from '../ui/Callout.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import './analyze.css';
 import { AnalyzeForm } from './AnalyzeForm.tsx';
+import { analysisSettingsOf } from './describe.ts';
 
 const DEFAULT_PRESET = 'balanced';
 
@@ -25,7 +26,7 @@ export function AnalyzeDialog({ media, job, range = {}, onQueued, onClose }: Pro
   });
   const catalogue = data.value;
   const defaultPreset = catalogue?.presets.find(({ name }) => name === DEFAULT_PRESET);
-  const settings = job?.settings ?? undefined;
+  const settings = job && analysisSettingsOf(job);
   const submit = async (options: AnalysisOptions) => {
     if (job) {
       await socket.request('job.update', { job: job.id, ...options });

@@ -1,5 +1,10 @@
-import type { AnalysisSettings, PresetFields } from '../client/index.ts';
+import type { AnalysisSettings, Job, PresetFields } from '../client/index.ts';
 import { formatCount } from '../ui/format.ts';
+
+/** Of a job or a layer, if a detector made it. */
+export function analysisSettingsOf({ settings }: Pick<Job, 'settings'>): AnalysisSettings | undefined {
+  return settings && 'preset' in settings ? settings : undefined;
+}
 
 export function describeRate({ stride = 1, detections_per_sec }: PresetFields): string {
   if (detections_per_sec) return `${formatCount(detections_per_sec, 'detection')} a second`;

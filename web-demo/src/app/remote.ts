@@ -2,7 +2,7 @@ import { batch, signal } from '@preact/signals';
 import { useEffect, useState } from 'preact/hooks';
 import { messageOf } from '../ui/format.ts';
 
-const SHORTEST_PAUSE_MS = 2000;
+const USUAL_PAUSE_MS = 2000;
 /** A slow load is repeated less often, so that watching a job takes little from it. */
 const PAUSE_PER_LOAD_TIME = 10;
 
@@ -27,8 +27,8 @@ export class Remote<T> {
   };
 
   /** For what changes all the time. */
-  refreshSoon(): void {
-    const pauseMs = Math.max(SHORTEST_PAUSE_MS, PAUSE_PER_LOAD_TIME * this.lastLoadMs);
+  refreshSoon(shortestPauseMs = USUAL_PAUSE_MS): void {
+    const pauseMs = Math.max(shortestPauseMs, PAUSE_PER_LOAD_TIME * this.lastLoadMs);
     this.timer ??= setTimeout(() => void this.refresh(), pauseMs);
   }
 

@@ -12,6 +12,7 @@ import type {
   Layer,
   Track,
 } from './wireLayers.ts';
+import type { TrackPrompts } from './wirePropagation.ts';
 
 export interface HttpOptions {
   /** Such as `http://127.0.0.1:8080`. */
@@ -120,6 +121,11 @@ export class HttpClient {
 
   listTracks(layer: string): Promise<Track[]> {
     return this.json(this.urls.api(`${layerPath(layer)}/tracks`));
+  }
+
+  /** Of the tracks that `propagate` made. */
+  listPrompts(layer: string): Promise<TrackPrompts[]> {
+    return this.json(this.urls.api(`${layerPath(layer)}/prompts`));
   }
 
   getCounts(layer: string): Promise<Counts> {

@@ -11,3 +11,4 @@ export type * from './wire.ts';
 export type * from './wireAnalysis.ts';
 export type * from './wireChat.ts';
 export type * from './wireLayers.ts';
+export type * from './wirePropagation.ts';

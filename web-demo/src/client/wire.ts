@@ -2,6 +2,7 @@
 import type { AnalysisOperations, AnalysisSettings } from './wireAnalysis.ts';
 import type { ChatOperations } from './wireChat.ts';
 import type { EditOperations, FrameResult, MediaChange } from './wireLayers.ts';
+import type { PropagationOperations, PropagationSettings } from './wirePropagation.ts';
 
 export type ErrorCode =
   | 'bad_request'
@@ -71,7 +72,7 @@ export interface Ticket {
 
 export interface Job extends Progress {
   id: string;
-  kind: 'rendition' | 'analysis';
+  kind: 'rendition' | 'analysis' | 'propagation';
   media: string;
   layer?: string;
   state: 'queued' | 'running' | 'paused' | 'done' | 'failed' | 'cancelled';
@@ -79,8 +80,7 @@ export interface Job extends Progress {
   position: number;
   /** RFC 3339. */
   created_at: string;
-  /** Of an analysis. */
-  settings?: AnalysisSettings | null;
+  settings?: AnalysisSettings | PropagationSettings | null;
   error?: WireError;
 }
 
@@ -162,7 +162,7 @@ export interface Operation<Fields, Done = unknown, Event = never> {
   event: Event;
 }
 
-export interface Operations extends AnalysisOperations, ChatOperations, EditOperations {
+export interface Operations extends AnalysisOperations, ChatOperations, EditOperations, PropagationOperations {
   ping: Operation<object>;
   cancel: Operation<{ target: number }>;
   subscribe: Operation<{ topic: string; after?: Cursor }, Cursor & { recovered: boolean }>;

@@ -1,6 +1,7 @@
 /** Layers, their results, annotations and edits, spelled as the server spells them. */
 import type { Box, Operation, Rle } from './wire.ts';
 import type { AnalysisSettings } from './wireAnalysis.ts';
+import type { PropagationSettings } from './wirePropagation.ts';
 
 /** Inclusive. */
 export interface FrameRange {
@@ -23,7 +24,7 @@ export interface Layer {
   /** RFC 3339. */
   created_at: string;
   model?: { name: string; revision: string; precision: string };
-  settings?: AnalysisSettings;
+  settings?: AnalysisSettings | PropagationSettings;
 }
 
 export interface TrackedObject {
@@ -58,7 +59,18 @@ export interface Counts {
   labels: Record<string, number[]>;
 }
 
-export type ExportFormat = 'coco' | 'mot' | 'yolo' | 'jsonl' | 'csv' | 'tracks_csv' | 'annotations_csv';
+export type ExportFormat =
+  | 'coco'
+  | 'coco_polygons'
+  | 'mot'
+  | 'yolo'
+  | 'yolo_seg'
+  | 'png'
+  | 'mp4'
+  | 'jsonl'
+  | 'csv'
+  | 'tracks_csv'
+  | 'annotations_csv';
 
 export interface AnnotationFields extends FrameRange {
   kind: 'event' | 'exclude' | 'custom';

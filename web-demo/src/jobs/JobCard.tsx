@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
-import { describeSettings } from '../analyze/describe.ts';
+import { analysisSettingsOf, describeSettings } from '../analyze/describe.ts';
 import { viewerHref } from '../app/route.ts';
 import { http, socket } from '../app/server.ts';
 import type { Job } from '../client/index.ts';
@@ -12,6 +12,7 @@ import { CountChart } from './CountChart.tsx';
 import { JobControls } from './JobControls.tsx';
 import { JobProgress, JobState } from './JobProgress.tsx';
 import { unfinishedJobs } from './jobs.ts';
+import { JOB_KIND_NAMES } from './kinds.ts';
 import { hasEnded, moveBy } from './queue.ts';
 
 /** A chart scans its layer, so older jobs show theirs only when asked. */
@@ -19,11 +20,12 @@ export function JobCard({ job, isRecent }: { job: Job; isRecent: boolean }) {
   const { failure, run } = useAction();
   const [editing, setEditing] = useState(false);
   const [wantsChart, setWantsChart] = useState<boolean>();
-  const { layer, settings } = job;
+  const { layer } = job;
+  const settings = analysisSettingsOf(job);
   const media = findMedia(job.media);
   const name = media?.name ?? 'Deleted media';
   const isWaiting = job.state === 'queued' || job.state === 'paused';
-  const analysis = job.kind === 'analysis' && media && layer && settings ? { layer, settings } : undefined;
+  const analysis = media && layer && settings ? { layer, settings } : undefined;
   const showsChart = wantsChart ?? isRecent;
   const moveButton = (step: 1 | -1) => {
     const move = moveBy(step, job, unfinishedJobs.value);
@@ -44,7 +46,7 @@ export function JobCard({ job, isRecent }: { job: Job; isRecent: boolean }) {
             </a>
             <JobState job={job} />
           </div>
-          <p class="muted">{job.kind === 'rendition' ? 'Playable copy' : settings && describeSettings(settings)}</p>
+          <p class="muted">{settings ? describeSettings(settings) : JOB_KIND_NAMES[job.kind]}</p>
         </div>
         <div class="job-buttons">
           {analysis && job.done > 0 && (

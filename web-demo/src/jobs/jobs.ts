@@ -19,6 +19,12 @@ const catchUp = new Remote(async () => {
   jobs.value = events.reduce(applied, listed);
 });
 
+/** Corrections can queue behind one another in a layer. */
+export function currentJobOf(layer: string): Job | undefined {
+  const ofLayer = unfinishedJobs.value.filter((job) => job.layer === layer);
+  return ofLayer.find(({ state }) => state === 'running') ?? ofLayer[0];
+}
+
 export function framesPerSec(job: Job): number | undefined {
   return paces.get(job.id)?.framesPerSec;
 }

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { describeSettings } from '../analyze/describe.ts';
+import { analysisSettingsOf, describeSettings } from '../analyze/describe.ts';
 import { socket } from '../app/server.ts';
 import type { Layer } from '../client/index.ts';
 import { CommitField } from '../ui/CommitField.tsx';
@@ -12,7 +12,8 @@ const SHORT_REVISION_LETTERS = 10;
 
 export function LayerDetails({ layer, review }: { layer: Layer; review: Review }) {
   const [deleting, setDeleting] = useState(false);
-  const { id, model, settings } = layer;
+  const { id, model } = layer;
+  const settings = analysisSettingsOf(layer);
   const rename = (name: string) =>
     review.attempt(() => socket.request('layer.rename', { layer: id, name }).then(review.layers.refresh));
   const rows = {

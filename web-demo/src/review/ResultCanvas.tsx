@@ -18,6 +18,7 @@ export function ResultCanvas({ media, view }: { media: Media; view: LayerView })
           object.source === 'human' || canvas.width < NARROWEST_WITH_SCORES_PX
             ? title
             : `${title} · ${object.score.toFixed(2)}`,
+        colour: view.colourOf(object),
         isSelected: object === selected,
         canvas,
         scale: canvas.width / media.width,

@@ -1,19 +1,22 @@
 import { JobControls } from '../jobs/JobControls.tsx';
 import { JobProgress, JobState } from '../jobs/JobProgress.tsx';
-import { jobs } from '../jobs/jobs.ts';
+import { currentJobOf, jobs } from '../jobs/jobs.ts';
+import { JOB_KIND_NAMES } from '../jobs/kinds.ts';
 import { hasEnded } from '../jobs/queue.ts';
 import { Callout, Failure } from '../ui/Callout.tsx';
 import type { Review } from './review.ts';
 
 function LayerJob({ review }: { review: Review }) {
   const layer = review.layer.value;
-  const job = layer && jobs.value?.findLast((job) => job.layer === layer.id);
-  if (job?.state === 'failed') return <Failure message={`The analysis failed. ${job.error?.message ?? ''}`} />;
-  if (!job || hasEnded(job)) return null;
+  const job = layer && (currentJobOf(layer.id) ?? jobs.value?.findLast((job) => job.layer === layer.id));
+  if (!job) return null;
+  const name = JOB_KIND_NAMES[job.kind];
+  if (job.state === 'failed') return <Failure message={`${name} failed. ${job.error?.message ?? ''}`} />;
+  if (hasEnded(job)) return null;
   return (
-    <div role="group" aria-label="Analysis">
+    <div role="group" aria-label={name}>
       <div class="row">
-        <strong>Analysis</strong>
+        <strong>{name}</strong>
         <JobState job={job} />
         <span class="grow" />
         <JobControls job={job} run={(work) => void review.attempt(work)} />

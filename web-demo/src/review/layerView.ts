@@ -2,9 +2,13 @@ import { computed, effect, signal, untracked } from '@preact/signals';
 import { Remote } from '../app/remote.ts';
 import { http, socket } from '../app/server.ts';
 import type { FrameRange, Track, TrackedObject } from '../client/index.ts';
-import { unfinishedJobs } from '../jobs/jobs.ts';
+import { currentJobOf } from '../jobs/jobs.ts';
 import type { Playhead } from '../player/playhead.ts';
+import { labelColour, objectColour } from '../ui/labelColour.ts';
 import { ResultWindows } from './resultWindows.ts';
+
+/** People watch masks spread along the timeline, to see when to step in. */
+const MASK_TIMELINE_PAUSE_MS = 400;
 
 export function trackTitle({ track, label, name }: Pick<Track, 'track' | 'label' | 'name'>): string {
   return name || `${label} ${track}`;
@@ -15,14 +19,17 @@ export class LayerView {
   readonly results: ResultWindows;
   readonly tracks = new Remote(() => http.listTracks(this.id));
   readonly counts = new Remote(() => http.getCounts(this.id));
+  readonly prompts = new Remote(() => http.listPrompts(this.id));
   readonly hiddenLabels = signal<readonly string[]>([]);
   readonly leastScore = signal(0);
   /** Track numbers, in the order of choosing. */
   private readonly chosen = signal<readonly number[]>([]);
 
-  readonly job = computed(() => unfinishedJobs.value.find(({ layer }) => layer === this.id));
+  readonly job = computed(() => currentJobOf(this.id));
   readonly jobId = computed(() => this.job.value?.id);
   readonly tracksByNumber = computed(() => new Map(this.tracks.data.value?.map((track) => [track.track, track])));
+  /** Each tracked mask's place among them, by track number. */
+  readonly promptedRanks = computed(() => new Map(this.prompts.data.value?.map(({ track }, rank) => [track, rank])));
   readonly tracksPerLabel = computed(() => {
     const counts = new Map<string, number>();
     for (const { label } of this.tracks.data.value ?? []) counts.set(label, (counts.get(label) ?? 0) + 1);
@@ -67,7 +74,12 @@ export class LayerView {
 
   async refresh(range?: Partial<FrameRange>): Promise<void> {
     this.results.invalidate(range);
-    await Promise.all([this.tracks.refresh(), this.counts.refresh()]);
+    await Promise.all([this.tracks.refresh(), this.counts.refresh(), this.prompts.refresh()]);
+  }
+
+  colourOf({ track, label }: Pick<Track, 'track' | 'label'>): string {
+    const rank = this.promptedRanks.value.get(track);
+    return rank === undefined ? labelColour(label) : objectColour(rank);
   }
 
   select(track: number | undefined): void {
@@ -107,8 +119,9 @@ export class LayerView {
       onEvent: (event) => {
         if (event.type !== 'result') return;
         this.results.put(event);
-        this.tracks.refreshSoon();
-        this.counts.refreshSoon();
+        const pauseMs = this.job.value?.kind === 'propagation' ? MASK_TIMELINE_PAUSE_MS : undefined;
+        this.tracks.refreshSoon(pauseMs);
+        this.counts.refreshSoon(pauseMs);
       },
       onGap: () => void this.refresh(),
     });

@@ -1,7 +1,6 @@
 import type { Box, TrackedObject } from '../client/index.ts';
 import { pixelsOf } from '../segment/drawMask.ts';
 import type { Size } from '../ui/Canvas.tsx';
-import { labelColour } from '../ui/labelColour.ts';
 
 const CAPTION_HEIGHT_PX = 18;
 const CAPTION_PADDING_PX = 5;
@@ -11,7 +10,8 @@ const MASK_OPACITY = 0.45;
 
 interface Look {
   caption: string;
-  isSelected: boolean;
+  colour: string;
+  isSelected?: boolean;
   canvas: Size;
   /** CSS pixels to a display pixel. */
   scale: number;
@@ -34,10 +34,14 @@ function paintHandles(context: CanvasRenderingContext2D, [x0, y0, x1, y1]: Box):
   }
 }
 
-export function paintObject(context: CanvasRenderingContext2D, object: TrackedObject, look: Look): void {
+export function paintObject(
+  context: CanvasRenderingContext2D,
+  object: Pick<TrackedObject, 'box' | 'rle'>,
+  look: Look,
+): void {
   const box = object.box.map((coordinate) => coordinate * look.scale) as Box;
   const [x0, y0, x1, y1] = box;
-  context.fillStyle = labelColour(object.label);
+  context.fillStyle = look.colour;
   if (object.rle) {
     context.save();
     context.scale(look.scale, look.scale);

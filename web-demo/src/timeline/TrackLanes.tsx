@@ -36,7 +36,9 @@ export function TrackLanes({ view, zoom }: { view: LayerView; zoom: Zoom }) {
             playhead={view.playhead}
             zoom={zoom}
             paint={(context, axis) =>
-              inView.forEach((track, row) => paintTrack(context, track, axis, row * LANE_HEIGHT_PX))
+              inView.forEach((track, row) =>
+                paintTrack(context, track, view.colourOf(track), axis, row * LANE_HEIGHT_PX),
+              )
             }
             onPress={(yPx) => view.select(inView[Math.floor(yPx / LANE_HEIGHT_PX)]?.track)}
           />

@@ -2,7 +2,6 @@ import { KINDS } from '../annotations/kinds.ts';
 import type { Annotation, FrameTimes, Track } from '../client/index.ts';
 import { themeColour } from '../ui/Canvas.tsx';
 import { formatDuration, formatTenths } from '../ui/format.ts';
-import { labelColour } from '../ui/labelColour.ts';
 import type { FrameAxis } from './frameAxis.ts';
 
 export const LANE_HEIGHT_PX = 20;
@@ -47,8 +46,14 @@ export function paintAnnotations(context: CanvasRenderingContext2D, annotations:
   }
 }
 
-export function paintTrack(context: CanvasRenderingContext2D, track: Track, axis: FrameAxis, topPx: number): void {
-  context.fillStyle = labelColour(track.label);
+export function paintTrack(
+  context: CanvasRenderingContext2D,
+  track: Track,
+  colour: string,
+  axis: FrameAxis,
+  topPx: number,
+): void {
+  context.fillStyle = colour;
   const whole = axis.extentOf(track.first, track.last);
   if (!whole) return;
   // A thread joins the stretches in which it is visible.

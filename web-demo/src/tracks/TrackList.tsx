@@ -2,7 +2,6 @@ import { http } from '../app/server.ts';
 import type { Track } from '../client/index.ts';
 import { type LayerView, trackTitle } from '../review/layerView.ts';
 import { formatRange } from '../ui/format.ts';
-import { labelColour } from '../ui/labelColour.ts';
 import { Swatch } from '../ui/Swatch.tsx';
 import { useVisibleRows } from '../ui/useVisibleRows.ts';
 
@@ -24,7 +23,7 @@ function TrackRow({ track, row, view }: { track: Track; row: number; view: Layer
         <img src={http.urls.trackThumbnail(view.id, track.track, version)} alt="" loading="lazy" />
         <span class="list-text">
           <span class="row">
-            <Swatch colour={labelColour(track.label)} />
+            <Swatch colour={view.colourOf(track)} />
             <strong class="ellipsis">{title}</strong>
           </span>
           <small class="muted ellipsis numeric">

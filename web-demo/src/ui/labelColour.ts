@@ -2,6 +2,12 @@ const PALETTE = ['#4cc2ff', '#ff9f45', '#3ecf8e', '#f472d0', '#f5dd4b', '#a78bfa
 
 const slots = new Map<string, number>();
 
+/** Tracked masks differ in colour even if they share a label. */
+export function objectColour(rank: number): string {
+  // The first colour is too like the clicked mask, which is drawn over them.
+  return PALETTE[(rank + 1) % PALETTE.length] ?? 'white';
+}
+
 /** A label's colour comes from its name, unless another label has taken that colour and one is free. */
 export function labelColour(label: string): string {
   let slot = slots.get(label);

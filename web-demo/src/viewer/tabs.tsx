@@ -1,6 +1,8 @@
 import type { ComponentType } from 'preact';
 import { AnnotationsPanel } from '../annotations/AnnotationsPanel.tsx';
 import { ChatPanel } from '../chat/ChatPanel.tsx';
+import { ObjectsPanel } from '../propagate/ObjectsPanel.tsx';
+import { StagedCanvas } from '../propagate/StagedCanvas.tsx';
 import { BoxLayer } from '../review/BoxLayer.tsx';
 import { LayerDetails } from '../review/LayerDetails.tsx';
 import { SaveObject } from '../review/SaveObject.tsx';
@@ -16,11 +18,13 @@ interface Tab {
   Tool: ComponentType<Workspace>;
 }
 
-function MaskTab({ segmenter, review }: Workspace) {
+function MaskTab(workspace: Workspace) {
+  const { media, segmenter, review } = workspace;
   const [selection, mask] = [segmenter.visible.value, segmenter.settledMask.value];
   return (
     <>
       <MaskPanel segmenter={segmenter} />
+      {media.kind === 'video' && <ObjectsPanel {...workspace} />}
       {selection && mask && (
         <section class="stack" aria-label="Keep in the layer">
           <h2>Keep in the layer</h2>
@@ -31,6 +35,15 @@ function MaskTab({ segmenter, review }: Workspace) {
           />
         </section>
       )}
+    </>
+  );
+}
+
+function MaskTool(workspace: Workspace) {
+  return (
+    <>
+      <StagedCanvas {...workspace} />
+      <SegmentLayer {...workspace} />
     </>
   );
 }
@@ -54,7 +67,7 @@ function ChatTool(workspace: Workspace) {
 /** The side panel's tabs, by their names, in order. */
 export const TABS = {
   Tracks: { Panel: TracksPanel, Tool: BoxLayer },
-  Mask: { Panel: MaskTab, Tool: SegmentLayer },
+  Mask: { Panel: MaskTab, Tool: MaskTool },
   Chat: { Panel: ChatPanel, Tool: ChatTool },
   Annotations: { Panel: AnnotationsPanel, Tool: BoxLayer },
   Details: { Panel: DetailsTab, Tool: BoxLayer },

@@ -3,6 +3,7 @@ import { Conversation } from '../chat/conversation.ts';
 import type { Media } from '../client/index.ts';
 import { loadFrameTimes } from '../library/library.ts';
 import { Playhead } from '../player/playhead.ts';
+import { Propagator } from '../propagate/propagator.ts';
 import { Review } from '../review/review.ts';
 import { Segmenter } from '../segment/segmenter.ts';
 import { Zoom } from '../timeline/zoom.ts';
@@ -15,6 +16,7 @@ export interface Workspace {
   review: Review;
   zoom: Zoom;
   conversation: Conversation;
+  propagator: Propagator;
 }
 
 const placeKey = ({ id, version }: Media) => `frame:${id}:${version}`;
@@ -38,5 +40,6 @@ export async function openWorkspace(media: Media): Promise<Workspace> {
     segmenter: new Segmenter(media.id, playhead.restingFrame),
     zoom: new Zoom(playhead),
     conversation: new Conversation(socket),
+    propagator: new Propagator(review),
   };
 }

@@ -1,0 +1,22 @@
+import { pointedObject } from '../viewer/pointedObject.ts';
+import type { Workspace } from '../viewer/workspace.ts';
+import type { StagedPrompt } from './stagedObjects.ts';
+
+export interface PointedPrompt extends StagedPrompt {
+  title: string;
+  /** Of the track that it comes from, if any. */
+  label?: string;
+}
+
+/**
+ * What a new object would start from. A clicked mask goes as its pixels, not its points, so that
+ * the candidate that the user chose is the one that is tracked.
+ */
+export function pointedPrompt(workspace: Workspace): PointedPrompt | undefined {
+  const object = pointedObject(workspace);
+  if (!object) return undefined;
+  const { title, shape, stored } = object;
+  const look = stored ?? workspace.segmenter.settledMask.value;
+  const isTracked = stored && workspace.review.view.value?.promptedRanks.value.has(stored.track);
+  return look && !isTracked ? { title, label: stored?.label, prompt: shape, look } : undefined;
+}
