@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import type { FrameResult } from '../src/client/index.ts';
 import type { App } from './support/app.ts';
 import { test } from './support/fixtures.ts';
+import { playAndListMismatches } from './support/playback.ts';
 import { ANALYSIS_LIMIT_MS, Reviewer } from './support/reviewer.ts';
-import { drawSceneClip, outlines } from './support/sceneClip.ts';
+import { drawSceneClip, outlines, SCENE } from './support/sceneClip.ts';
 
 const FRAMES = 600;
 const NAME = '<b>Eileen</b>';
@@ -62,22 +63,7 @@ test('queue, watch, reload, rename and export', async ({ app, page }) => {
   await test.step('boxes follow the presented frame during playback', async () => {
     await page.keyboard.press('Home');
     await expectBoxOn(app, 0, 'person');
-    const mismatches = page.locator('video').evaluate(async (video: HTMLVideoElement) => {
-      const found: string[] = [];
-      for (let frame = 0; frame < 150;) {
-        const secs = await new Promise<number>((resolve) =>
-          video.requestVideoFrameCallback((_, shown) => resolve(shown.mediaTime)),
-        );
-        frame = Math.round(secs * 25);
-        // Other callbacks for this frame may still be due; all run before the paint.
-        await new Promise(requestAnimationFrame);
-        const drawn = document.querySelector<HTMLElement>('.result-canvas')?.dataset.frame;
-        if (drawn !== String(frame)) found.push(`${drawn} over ${frame}`);
-      }
-      return found;
-    });
-    await page.keyboard.press('Space');
-    expect(await mismatches).toEqual([]);
+    expect(await playAndListMismatches(page, 150, SCENE.framesPerSecond)).toEqual([]);
     await page.keyboard.press('Home');
   });
 
