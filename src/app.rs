@@ -12,6 +12,7 @@ use crate::hub::Hub;
 use crate::jobs::{JobKind, Jobs};
 use crate::layers::Layers;
 use crate::library::{Library, RenditionRunner};
+use crate::propagate::{PropagationRunner, Propagator};
 use crate::runtime::{ModelPool, Scheduler, WeightStore};
 use crate::segment::Segmenter;
 use crate::settings::Settings;
@@ -28,6 +29,7 @@ pub struct App {
     pub segmenter: Segmenter,
     pub chat: Chat,
     pub analyzer: Arc<Analyzer>,
+    pub propagator: Arc<Propagator>,
 }
 
 /// The threads that run jobs. Dropping this stops them, at their last checkpoints.
@@ -56,8 +58,16 @@ impl App {
             scheduler: scheduler.clone(),
             model_name: settings.detect_model.clone(),
         });
+        let propagator = Arc::new(Propagator {
+            library: library.clone(),
+            layers: layers.clone(),
+            jobs: jobs.clone(),
+            models: models.clone(),
+            scheduler: scheduler.clone(),
+            model_name: settings.segment_model.clone(),
+        });
         let chat = Chat::new(&settings, library.clone(), models.clone(), scheduler.clone())?;
-        Ok(Self { settings, hub, scheduler, models, jobs, library, layers, segmenter, chat, analyzer })
+        Ok(Self { settings, hub, scheduler, models, jobs, library, layers, segmenter, chat, analyzer, propagator })
     }
 
     /// Call it inside the async runtime, which jobs use to wait for models.
@@ -66,6 +76,10 @@ impl App {
             JobKind::Rendition => self.jobs.start_lane(
                 *kind,
                 RenditionRunner { library: self.library.clone(), scheduler: self.scheduler.clone() },
+            ),
+            JobKind::Propagation => self.jobs.start_lane(
+                *kind,
+                PropagationRunner { propagator: self.propagator.clone(), runtime: Handle::current() },
             ),
             JobKind::Analysis => self
                 .jobs

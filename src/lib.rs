@@ -14,6 +14,7 @@ pub mod library;
 pub mod media;
 pub mod models;
 pub mod nn;
+pub mod propagate;
 pub mod protocol;
 pub mod runtime;
 pub mod segment;

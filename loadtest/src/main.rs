@@ -48,6 +48,10 @@ enum Scenario {
         #[arg(long)]
         gguf: Option<PathBuf>,
     },
+    /// Time per frame of mask tracking beside PyTorch, at both sizes, for one object and for three.
+    Propagation,
+    /// Memory at frames 100 and 1,000 of one propagation.
+    PropagationMemory,
     /// Indexing beside ffprobe and random frames beside ffmpeg, at 6 and 60 minutes.
     Media,
     /// The socket's round trip and the server's memory during a 2 GB upload.
@@ -69,6 +73,8 @@ fn main() -> Result<()> {
         Scenario::AnalysisScale => bench::analysis::scale(&bench),
         Scenario::AnalysisRecall { videos } => bench::analysis::recall(&bench, &videos),
         Scenario::Chat { gguf } => bench::chat::run(&bench, gguf.as_deref()),
+        Scenario::Propagation => bench::propagation::speed(&bench),
+        Scenario::PropagationMemory => bench::propagation::memory(&bench),
         Scenario::Media => bench::media::run(&bench),
         Scenario::Upload => bench::upload::run(&bench),
     }

@@ -13,8 +13,6 @@ use crate::nn::Precision;
 use crate::runtime::{Model, Scheduler, Work};
 
 pub const MAX_SIDE_PIXELS: u32 = 1333;
-/// Frames that are decoded and waiting add up to at most eight of 720p, at the detector's size.
-const PIXEL_BUDGET: u32 = 8 * 1280 * 720;
 
 /// An object detection network.
 pub trait Detector: Model {
@@ -80,26 +78,19 @@ impl<D: Detector> DetectionPass<'_, D> {
     /// Calls `found` with each of the plan's detected frames that is `from` or later, in order.
     pub fn run(self, from: u32, mut found: impl FnMut(u32, Vec<Detection>) -> Result<()>) -> Result<()> {
         let size = (self.index.width(), self.index.height());
-        let (width, height) = input_size(size, self.plan.short_side);
-        let (sender, decoded) =
-            flume::bounded((PIXEL_BUDGET / (width * height)).saturating_sub(2).clamp(1, 4) as usize);
-        let (mut reader, frames) = (FrameReader::new(self.source, self.index.clone()), self.plan.detected_frames(from));
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                frames
-                    .map(|frame| reader.read(frame)?.render(width, height).map(|picture| (frame, picture)))
-                    .try_for_each(|picture| sender.send(picture).ok())
-            });
-            // Each frame takes a turn of its own, so that other jobs get theirs in between.
-            decoded.into_iter().try_for_each(|picture| {
-                let (frame, picture) = picture?;
+        let frames = self.plan.detected_frames(from).map(|frame| (frame, frame));
+        // Each frame takes a turn of its own, so that other jobs get theirs in between.
+        FrameReader::new(self.source, self.index.clone()).read_ahead(
+            frames,
+            input_size(size, self.plan.short_side),
+            |frame, picture| {
                 let (mut detections, _) =
                     self.scheduler.run_here(self.work.clone(), || detect(self.detector, &picture, size))?;
                 detections.retain(|detection| {
                     self.plan.labels.as_ref().is_none_or(|labels| labels.contains(&detection.label))
                 });
                 found(frame, detections)
-            })
-        })
+            },
+        )
     }
 }

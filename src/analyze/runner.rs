@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::tracking::Tracking;
 use crate::error::{Result, fail};
 use crate::jobs::{Run, Runner};
-use crate::layers::Layer;
+use crate::layers::{DETECTION_PASS, Layer};
 use crate::models::detr::Detr;
 use crate::runtime::{Priority, Work};
 
@@ -41,7 +41,7 @@ impl Runner for AnalysisRunner {
             source.open()?;
             run.commit_results(frame - plan.first + 1, |db| {
                 let outputs = tracking.step(&index, frame, detections, || Layer::new_track(db, &layer.id))?;
-                Ok((Layer::append(db, &layer.id, &outputs)?, rmp_serde::to_vec_named(&tracking)?))
+                Ok((Layer::append(db, &layer.id, DETECTION_PASS, &outputs)?, Some(rmp_serde::to_vec_named(&tracking)?)))
             })
         })
     }

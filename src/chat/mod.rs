@@ -99,8 +99,8 @@ impl Chat {
         let (draft_model, draft) = (model.clone(), conversation.clone());
         let transcript = blocking(move || {
             let transcript = draft_model.render(&draft, context_tokens)?;
-            let smallest =
-                draft_model.with_pictures(&transcript, &vec![Arc::new(Encoded::default()); draft.pictures.len()]);
+            let smallest = draft_model
+                .with_pictures(&transcript, &draft.pictures.iter().map(|_| Arc::default()).collect::<Vec<_>>());
             check_fits(draft_model.slots(&smallest)?.len(), context_tokens).map(|()| transcript)
         })
         .await?;

@@ -117,6 +117,7 @@ fn format_of(output: Option<&Path>) -> Format {
         Some("txt") => Format::Mot,
         Some("zip") => Format::Yolo,
         Some("csv") => Format::Csv,
+        Some("mp4") => Format::Mp4,
         _ => Format::Jsonl,
     }
 }

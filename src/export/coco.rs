@@ -3,12 +3,11 @@
 use std::io::Write;
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Exported, JsonArray, class_of, corner_and_size, frame_stem};
+use super::{Exported, JsonArray, class_of, corner_and_size, frame_stem, rings};
 use crate::error::Result;
-use crate::protocol::{Origin, Rle, Track};
-use crate::segment::Runs;
+use crate::protocol::{Origin, Track};
 
 #[derive(Serialize)]
 struct Annotation {
@@ -19,7 +18,7 @@ struct Annotation {
     area: f64,
     iscrowd: u8,
     #[serde(skip_serializing_if = "Option::is_none")]
-    segmentation: Option<Rle>,
+    segmentation: Option<Value>,
     score: f32,
     track_id: Track,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,7 +26,7 @@ struct Annotation {
     source: Origin,
 }
 
-pub fn write(exported: &Exported, out: &mut dyn Write) -> Result<()> {
+pub fn write(exported: &Exported, as_polygons: bool, out: &mut dyn Write) -> Result<()> {
     let (layer, labels) = (&exported.view.layer, exported.labels()?);
     let info = json!({ "description": layer.name, "date_created": layer.created_at, "model": layer.model, "settings": layer.settings, "stale": layer.stale });
     let categories: Vec<_> = (1..).zip(&labels).map(|(id, name)| json!({ "id": id, "name": name })).collect();
@@ -44,8 +43,10 @@ pub fn write(exported: &Exported, out: &mut dyn Write) -> Result<()> {
         exported.for_each(|result| {
             result.objects.into_iter().zip(&mut ids).try_for_each(|(object, id)| {
                 let bbox = corner_and_size(object.bounds);
-                let mask =
-                    object.rle.as_ref().map(|rle| Runs::from_rle(rle, (layer.width, layer.height))).transpose()?;
+                let mask = exported.mask_of(&object)?;
+                let polygons = |mask| rings::of_pieces(mask).into_iter().map(Vec::into_flattened).collect::<Value>();
+                let segmentation =
+                    mask.as_ref().map(|mask| if as_polygons { polygons(mask) } else { json!(object.rle) });
                 annotations.push(&Annotation {
                     id,
                     image_id: result.frame,
@@ -53,7 +54,7 @@ pub fn write(exported: &Exported, out: &mut dyn Write) -> Result<()> {
                     bbox,
                     area: mask.map_or((bbox[2] * bbox[3] * 100.0).round() / 100.0, |mask| mask.area() as f64),
                     iscrowd: 0,
-                    segmentation: object.rle,
+                    segmentation,
                     score: object.score,
                     track_id: object.track,
                     track_name: object.name,

@@ -3,25 +3,36 @@
 
 mod coco;
 mod mot;
+mod overlay_video;
+mod palette;
+mod rings;
 mod tables;
 mod yolo;
 
 use std::io::Write;
 
 use serde::Deserialize;
+use zip::CompressionMethod;
+use zip::write::SimpleFileOptions;
 
 use crate::error::Result;
 use crate::layers::{Annotation, Layers, Summary, View};
 use crate::library::Library;
-use crate::protocol::{FrameResult, RemarkKind};
+use crate::media::FrameReader;
+use crate::protocol::{FrameResult, Object, RemarkKind};
+use crate::segment::Runs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
 pub enum Format {
     Coco,
+    CocoPolygons,
     Mot,
     Yolo,
+    YoloSeg,
+    Png,
+    Mp4,
     Jsonl,
     Csv,
     TracksCsv,
@@ -33,7 +44,10 @@ impl Format {
     pub fn file_type(self) -> (&'static str, &'static str) {
         const CSV: &str = "text/csv; charset=utf-8";
         match self {
-            Self::Coco => ("coco.json", "application/json"),
+            Self::YoloSeg => ("yolo-seg.zip", "application/zip"),
+            Self::Png => ("masks.zip", "application/zip"),
+            Self::Mp4 => ("overlay.mp4", "video/mp4"),
+            Self::Coco | Self::CocoPolygons => ("coco.json", "application/json"),
             Self::Mot => ("mot.txt", "text/plain; charset=utf-8"),
             Self::Yolo => ("yolo.zip", "application/zip"),
             Self::Jsonl => ("jsonl", "application/jsonl"),
@@ -49,9 +63,11 @@ pub fn write(layers: &Layers, library: &Library, layer: &str, format: Format, ou
     layers.read(layer, |view| {
         let exported = Exported::new(view)?;
         match format {
-            Format::Coco => coco::write(&exported, out),
+            Format::Coco | Format::CocoPolygons => coco::write(&exported, format == Format::CocoPolygons, out),
             Format::Mot => mot::write(&exported, out),
-            Format::Yolo => yolo::write(&exported, library, out),
+            Format::Yolo | Format::YoloSeg => yolo::write(&exported, library, format == Format::YoloSeg, out),
+            Format::Png => palette::write(&exported, out),
+            Format::Mp4 => overlay_video::write(&exported, library, out),
             Format::Jsonl => exported.for_each(|result| {
                 serde_json::to_writer(&mut *out, &result)?;
                 Ok(out.write_all(b"\n")?)
@@ -89,6 +105,17 @@ impl<'a> Exported<'a> {
         })
     }
 
+    fn mask_of(&self, object: &Object) -> Result<Option<Runs>> {
+        object.rle.as_ref().map(|rle| Runs::from_rle(rle, (self.view.layer.width, self.view.layer.height))).transpose()
+    }
+
+    /// The pictures that the layer was made on.
+    fn frames(&self, library: &Library) -> Result<FrameReader> {
+        self.view.layer.check_current()?;
+        let media = library.find(&self.view.layer.media)?;
+        Ok(FrameReader::new(library.source(&media)?, library.index_now(&media)?))
+    }
+
     fn summary(&self) -> Result<Summary> {
         Summary::of(|visit| self.for_each(visit), self.view.layer.frames)
     }
@@ -97,6 +124,11 @@ impl<'a> Exported<'a> {
     fn labels(&self) -> Result<Vec<String>> {
         Ok(self.summary()?.counts.labels.into_keys().collect())
     }
+}
+
+/// Pictures are compressed already.
+fn stored() -> SimpleFileOptions {
+    SimpleFileOptions::default().compression_method(CompressionMethod::Stored)
 }
 
 fn class_of(labels: &[String], label: &String) -> usize {

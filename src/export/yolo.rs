@@ -2,22 +2,17 @@
 
 use std::io::Write;
 
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipWriter};
+use zip::ZipWriter;
 
-use super::{Exported, class_of, frame_stem};
+use super::{Exported, class_of, frame_stem, rings, stored};
 use crate::error::Result;
 use crate::library::Library;
-use crate::media::{FrameReader, PictureFormat};
+use crate::media::PictureFormat;
 
-pub fn write(exported: &Exported, library: &Library, out: &mut dyn Write) -> Result<()> {
-    let layer = &exported.view.layer;
-    layer.check_current()?;
-    let media = library.find(&layer.media)?;
-    let mut frames = FrameReader::new(library.source(&media)?, library.index_now(&media)?);
-    let labels = exported.labels()?;
-    let (mut zip, stored) =
-        (ZipWriter::new_stream(out), SimpleFileOptions::default().compression_method(CompressionMethod::Stored));
+/// With `as_outlines`, each object is one polygon: its mask's, or its box.
+pub fn write(exported: &Exported, library: &Library, as_outlines: bool, out: &mut dyn Write) -> Result<()> {
+    let (layer, mut frames, labels) = (&exported.view.layer, exported.frames(library)?, exported.labels()?);
+    let (mut zip, stored) = (ZipWriter::new_stream(out), stored());
 
     zip.start_file("data.yaml", stored)?;
     // JSON's strings are YAML's too, so any label stays one string.
@@ -35,9 +30,19 @@ pub fn write(exported: &Exported, library: &Library, out: &mut dyn Write) -> Res
         zip.start_file(format!("labels/train/{}.txt", frame_stem(result.frame)), stored)?;
         for object in &result.objects {
             let [x0, y0, x1, y1] = object.bounds;
-            let (x, y, across, down) =
-                ((x0 + x1) / 2.0 / width, (y0 + y1) / 2.0 / height, (x1 - x0) / width, (y1 - y0) / height);
-            writeln!(zip, "{} {x:.6} {y:.6} {across:.6} {down:.6}", class_of(&labels, &object.label))?;
+            let pairs = match exported.mask_of(object)? {
+                _ if !as_outlines => vec![[(x0 + x1) / 2.0, (y0 + y1) / 2.0], [x1 - x0, y1 - y0]],
+                None => vec![[x0, y0], [x1, y0], [x1, y1], [x0, y1]],
+                Some(mask) => rings::of_pieces(&mask)
+                    .into_iter()
+                    .reduce(rings::bridge)
+                    .into_iter()
+                    .flatten()
+                    .map(|corner| corner.map(|pixels| pixels as f32))
+                    .collect(),
+            };
+            let numbers: String = pairs.iter().map(|[x, y]| format!(" {:.6} {:.6}", x / width, y / height)).collect();
+            writeln!(zip, "{}{numbers}", class_of(&labels, &object.label))?;
         }
         Ok(())
     })?;

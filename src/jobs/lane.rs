@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
-use rusqlite::{Transaction, params};
+use rusqlite::{OptionalExtension, Transaction, params};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::runtime::Handle;
@@ -65,16 +65,18 @@ impl<'a> Run<'a> {
         self.commit_then(done, change, |_| {})
     }
 
-    /// Stores the results and the checkpoint that `change` returns, and only then announces the results.
+    /// Stores the results and any checkpoint that `change` returns, and only then announces the results.
     pub fn commit_results(
         &mut self,
         done: u32,
-        change: impl FnOnce(&Transaction) -> Result<(Vec<FrameResult>, Vec<u8>)>,
+        change: impl FnOnce(&Transaction) -> Result<(Vec<FrameResult>, Option<Vec<u8>>)>,
     ) -> Result<()> {
         let (jobs, id) = (self.jobs, self.job.id.clone());
         let store = |db: &Transaction| {
             let (results, checkpoint) = change(db)?;
-            db.execute("UPDATE jobs SET checkpoint = ? WHERE id = ?", params![checkpoint, id])?;
+            if let Some(checkpoint) = checkpoint {
+                db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", params![id, checkpoint])?;
+            }
             Ok(results)
         };
         self.commit_then(done, store, |results| {
@@ -99,10 +101,12 @@ impl<'a> Run<'a> {
         Ok(value)
     }
 
-    /// What the last `commit_results` of this job stored, in this run or an earlier one.
+    /// The last checkpoint that this job stored, in this run or an earlier one.
     pub fn checkpoint<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         let stored: Option<Vec<u8>> = self.jobs.store.read(|db| {
-            Ok(db.query_one("SELECT checkpoint FROM jobs WHERE id = ?", [&self.job.id], |row| row.get(0))?)
+            Ok(db
+                .query_one("SELECT msgpack FROM checkpoints WHERE job = ?", [&self.job.id], |row| row.get(0))
+                .optional()?)
         })?;
         Ok(stored.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?)
     }

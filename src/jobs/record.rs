@@ -13,6 +13,7 @@ use crate::store::{self, Json, Name};
 pub enum JobKind {
     Rendition,
     Analysis,
+    Propagation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +28,7 @@ pub enum JobState {
 }
 
 impl JobKind {
-    pub const ALL: [Self; 2] = [Self::Rendition, Self::Analysis];
+    pub const ALL: [Self; 3] = [Self::Rendition, Self::Analysis, Self::Propagation];
 }
 
 impl JobState {
@@ -125,6 +126,9 @@ impl Job {
                 self.id
             ],
         )?;
+        if self.state.has_ended() {
+            db.execute("DELETE FROM checkpoints WHERE job = ?", [&self.id])?;
+        }
         Ok(())
     }
 

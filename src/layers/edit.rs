@@ -4,20 +4,67 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{Object, Remark, Track};
+use crate::protocol::{FramePrompt, Object, Remark, Rle, Track};
 
 /// Tracks are numbered as they were shown when the edit was made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Edit {
-    UpdateTrack { track: Track, name: Option<String>, label: Option<String> },
-    MergeTracks { tracks: Vec<Track>, into: Track, label: String },
-    SplitTrack { track: Track, frame: u32, new_track: Track },
-    DeleteTrack { track: Track },
-    SetObject { frame: u32, time_secs: f64, object: Object },
-    DeleteObject { frame: u32, track: Track },
-    SetAnnotation { id: String, remark: Remark },
-    DeleteAnnotation { id: String },
+    UpdateTrack {
+        track: Track,
+        name: Option<String>,
+        label: Option<String>,
+    },
+    MergeTracks {
+        tracks: Vec<Track>,
+        into: Track,
+        label: String,
+    },
+    SplitTrack {
+        track: Track,
+        frame: u32,
+        new_track: Track,
+    },
+    DeleteTrack {
+        track: Track,
+    },
+    SetObject {
+        frame: u32,
+        time_secs: f64,
+        object: Object,
+    },
+    DeleteObject {
+        frame: u32,
+        track: Track,
+    },
+    SetAnnotation {
+        id: String,
+        remark: Remark,
+    },
+    DeleteAnnotation {
+        id: String,
+    },
+    /// Its results are stored with this edit's id as their pass.
+    Propagate {
+        objects: Vec<Followed>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Followed {
+    pub track: Track,
+    pub label: String,
+    pub spans: Vec<Span>,
+}
+
+/// A prompt, and the frames around it that it decides.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Span {
+    pub prompt: FramePrompt,
+    pub first: u32,
+    pub last: u32,
+    /// The track's mask on the prompt's frame, before.
+    pub corrected: Option<Rle>,
 }
 
 impl Edit {
@@ -58,6 +105,9 @@ impl Edit {
             Self::SetObject { frame, object, .. } => format!("Draw track {} on frame {frame}", object.track),
             Self::DeleteObject { frame, track } => format!("Remove track {track} from frame {frame}"),
             Self::SetAnnotation { remark, .. } => format!("Annotate frames {} to {}", remark.first, remark.last),
+            Self::Propagate { objects } => {
+                format!("Track {}", objects.iter().map(|object| &*object.label).collect::<Vec<_>>().join(", "))
+            }
             Self::DeleteAnnotation { .. } => "Delete an annotation".to_owned(),
         }
     }

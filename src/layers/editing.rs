@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::edit::Edit;
-use super::{Changed, Layer, Layers, View, checked_text, history};
+use super::{Changed, Layer, Layers, Summary, View, checked_text, history};
 use crate::error::{Result, fail};
 use crate::protocol::{Object, Origin, SetObject, Track};
 use crate::segment::Runs;
@@ -33,9 +33,13 @@ impl Layers {
             fail!(BadRequest, "`tracks` must name 1 to {MAX_MERGED_TRACKS} tracks other than `into`");
         }
         self.edit(layer, |_, view| {
-            let (frame, kept) = view.object_of(into, 0)?;
-            tracks.iter().try_for_each(|track| view.object_of(*track, frame).map(drop))?;
-            Ok(Edit::MergeTracks { tracks, into, label: kept.label })
+            let summaries = Summary::of(|visit| view.for_each(0..=u32::MAX, visit), view.layer.frames)?.tracks;
+            let label_of = |track: &Track| match summaries.iter().find(|summary| summary.track == *track) {
+                Some(summary) => Ok(summary.label.clone()),
+                None => view.object_of(*track, 0).map(|(_, object)| object.label),
+            };
+            tracks.iter().try_for_each(|track| label_of(track).map(drop))?;
+            Ok(Edit::MergeTracks { tracks, into, label: label_of(&into)? })
         })
     }
 
@@ -77,7 +81,12 @@ impl Layers {
         let time_secs = self.library.index_now(&media)?.time_secs(frame);
         self.edit(&layer, |db, view| {
             let (track, label) = match (track, label) {
-                (Some(track), label) => (track, label.unwrap_or(view.object_of(track, frame)?.1.label)),
+                (Some(track), label) => match view.object_of(track, frame)?.1.label {
+                    own if label.is_some_and(|label| label != own) => {
+                        fail!(BadRequest, "track {track} is a {own:?}; change that with `track.update`")
+                    }
+                    own => (track, own),
+                },
                 (None, Some(label)) => (Layer::new_track(db, &layer)?, label),
                 (None, None) => fail!(BadRequest, "give the `track` to change, or a `label` for a new one"),
             };

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 
-use super::edit::Edit;
+use super::edit::{Edit, Followed};
 use super::{Changed, Layer, Layers};
 use crate::error::{Result, fail};
 use crate::library::Media;
@@ -46,12 +46,30 @@ impl Entry {
 /// Adds an edit. What had been undone can no longer be redone.
 pub fn record(db: &Connection, media: &Media, layer: Option<&str>, edit: Edit) -> Result<Changed> {
     Media::find(db, &media.id)?;
+    db.execute("DELETE FROM results WHERE (layer, pass) IN (SELECT layer, id FROM edits WHERE media = ? AND is_undone AND frame IS NULL)", [&media.id])?;
     db.execute("DELETE FROM edits WHERE media = ? AND is_undone", [&media.id])?;
     let insert =
         "INSERT INTO edits (media, media_version, layer, frame, edit, is_undone) VALUES (?, ?, ?, ?, ?, FALSE)";
     db.execute(insert, params![media.id, media.version, layer, edit.only_frame(), Json(&edit)])?;
     Entry { id: db.last_insert_rowid(), media_version: media.version, layer: layer.map(str::to_owned), edit }
         .changed(db)
+}
+
+/// Records a propagation's prompts, and returns its pass.
+pub fn record_propagation(
+    db: &Connection,
+    media: &Media,
+    layer: &str,
+    objects: Vec<Followed>,
+) -> Result<(i64, Changed)> {
+    record(db, media, Some(layer), Edit::Propagate { objects }).map(|changed| (db.last_insert_rowid(), changed))
+}
+
+pub fn check_kept(db: &Connection, pass: i64) -> Result<()> {
+    if !db.prepare_cached("SELECT 1 FROM edits WHERE id = ?")?.exists([pass])? {
+        fail!(Conflict, "this propagation was undone");
+    }
+    Ok(())
 }
 
 /// The edits in force that bear on these frames of a layer, in order.
@@ -84,6 +102,15 @@ fn next_to(db: &Connection, media: &str, is_redo: bool) -> Result<Option<Entry>>
 }
 
 impl Layers {
+    pub fn propagation(&self, pass: i64) -> Result<Vec<Followed>> {
+        self.store.read(|db| {
+            check_kept(db, pass)?;
+            match db.query_one("SELECT * FROM edits WHERE id = ?", [pass], Entry::from_row)?.edit {
+                Edit::Propagate { objects } => Ok(objects),
+                _ => fail!(Internal, "edit {pass} is not a propagation"),
+            }
+        })
+    }
     pub fn history(&self, media: &str) -> Result<History> {
         self.store.read(|db| {
             Media::find(db, media)?;

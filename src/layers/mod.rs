@@ -19,7 +19,9 @@ use rusqlite::{Connection, Transaction};
 use serde::Serialize;
 
 pub use self::annotations::Annotation;
-pub use self::output::{ModelOutput, OutputObject};
+pub use self::edit::{Followed, Span};
+pub use self::history::record_propagation;
+pub use self::output::{DETECTION_PASS, ModelOutput, OutputObject};
 pub use self::record::Layer;
 pub use self::summary::{Summary, TrackSummary};
 pub use self::view::View;
@@ -124,10 +126,15 @@ impl Layers {
         let (layer, _) = self.find(id)?;
         let is_its_job = |job: &Job| job.layer.as_deref() == Some(id);
         let holds_work = |db: &Connection| {
-            Ok(history::has_edits(db, "layer", id)? || Job::unfinished(db, &layer.media)?.iter().any(is_its_job))
+            let is_annotated = annotations::of_media(db, &layer.media)?
+                .iter()
+                .any(|annotation| annotation.remark.layer.as_deref() == Some(id));
+            Ok(is_annotated
+                || history::has_edits(db, "layer", id)?
+                || Job::unfinished(db, &layer.media)?.iter().any(is_its_job))
         };
         if !force && self.store.read(holds_work)? {
-            fail!(Conflict, "the layer has edits or a job that has not ended; delete it with `force`");
+            fail!(Conflict, "the layer has edits, annotations or a job that has not ended; delete it with `force`");
         }
         self.jobs.end_where(&layer.media, is_its_job, None, || {
             self.change(&layer.media, |db| {

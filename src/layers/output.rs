@@ -1,11 +1,14 @@
-//! Model output as it is stored: one row for each frame that was analysed.
+//! Model output as it is stored: one row for each frame of each pass.
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Layer, View};
+use super::{Layer, View, history};
 use crate::error::Result;
 use crate::protocol::{FrameResult, Object, Origin, Rle, Track};
+
+/// Other passes are propagations, whose objects are numbered by their place in the request.
+pub const DETECTION_PASS: i64 = 0;
 
 pub struct ModelOutput {
     pub frame: u32,
@@ -19,6 +22,7 @@ pub struct OutputObject {
     pub track: Track,
     pub label: String,
     pub score: f32,
+    /// Empty where a propagation found its object hidden.
     pub bounds: [f32; 4],
     pub is_interpolated: bool,
     pub rle: Option<Rle>,
@@ -41,11 +45,23 @@ impl From<OutputObject> for Object {
 
 impl Layer {
     /// Stores a run of frames, and returns them as readers will see them, with edits applied.
-    pub fn append(db: &Connection, id: &str, outputs: &[ModelOutput]) -> Result<Vec<FrameResult>> {
-        let mut statement =
-            db.prepare_cached("INSERT INTO results (layer, frame, time_secs, objects) VALUES (?, ?, ?, ?)")?;
+    pub fn append(db: &Connection, id: &str, pass: i64, outputs: &[ModelOutput]) -> Result<Vec<FrameResult>> {
+        if pass != DETECTION_PASS {
+            history::check_kept(db, pass)?;
+        }
+        let mut earlier =
+            db.prepare_cached("SELECT objects FROM results WHERE layer = ? AND frame = ? AND pass = ?")?;
+        let mut insert = db.prepare_cached(
+            "INSERT OR REPLACE INTO results (layer, frame, pass, time_secs, objects) VALUES (?, ?, ?, ?, ?)",
+        )?;
         for output in outputs {
-            statement.execute(params![id, output.frame, output.time_secs, rmp_serde::to_vec(&output.objects)?])?;
+            // A frame can be reached going forward for one object, and going backward for another.
+            let stored: Option<Vec<u8>> =
+                earlier.query_one(params![id, output.frame, pass], |row| row.get(0)).optional()?;
+            let stored: Vec<OutputObject> =
+                stored.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?.unwrap_or_default();
+            let objects: Vec<_> = stored.iter().chain(&output.objects).collect();
+            insert.execute(params![id, output.frame, pass, output.time_secs, rmp_serde::to_vec(&objects)?])?;
         }
         Self::touch(db, id)?;
         match (outputs.first(), outputs.last()) {

@@ -2,28 +2,48 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::edit::Edit;
-use crate::protocol::{FrameResult, Object, Origin, Track};
+use super::edit::{Edit, Followed};
+use super::output::DETECTION_PASS;
+use crate::protocol::{FramePrompt, FrameResult, Object, Origin, Track};
+
+/// A run of a model's output: the pass that made it, and its number within that.
+type Source = (i64, Track);
+/// From each of these frames on, the track that a source is shown as, if any.
+type Shown = BTreeMap<u32, Option<Track>>;
+
+/// How a track was prompted.
+#[derive(Default)]
+pub struct Prompts {
+    pub label: Option<String>,
+    pub by_frame: BTreeMap<u32, FramePrompt>,
+}
 
 #[derive(Default)]
 pub struct Overlay {
-    /// For a model's track: from each of these frames on, the track that it is shown as, if any.
-    shown_as: HashMap<Track, BTreeMap<u32, Option<Track>>>,
-    /// By frame and model's track.
-    removed: HashSet<(u32, Track)>,
+    /// A detection that is not here is shown as its own number. A propagation that is not was undone.
+    shown_as: HashMap<Source, Shown>,
+    /// For a propagation: the sources that were its track when it began, and where.
+    replaces: HashMap<Source, Vec<(Source, Shown)>>,
+    removed: HashSet<(u32, Source)>,
     pub drawn: BTreeMap<u32, FrameResult>,
+    pub prompts: BTreeMap<Track, Prompts>,
     names: HashMap<Track, String>,
     labels: HashMap<Track, String>,
 }
 
+fn shown_on(shown: &Shown, frame: u32) -> Option<Track> {
+    shown.range(..=frame).next_back().and_then(|(_, track)| *track)
+}
+
 impl Overlay {
-    pub fn of(edits: impl IntoIterator<Item = Edit>) -> Self {
+    /// Each edit comes with its id.
+    pub fn of(edits: impl IntoIterator<Item = (i64, Edit)>) -> Self {
         let mut overlay = Self::default();
-        edits.into_iter().for_each(|edit| overlay.add(edit));
+        edits.into_iter().for_each(|(id, edit)| overlay.add(id, edit));
         overlay
     }
 
-    fn add(&mut self, edit: Edit) {
+    fn add(&mut self, id: i64, edit: Edit) {
         match edit {
             Edit::UpdateTrack { track, name, label } => {
                 self.names.extend(name.map(|name| (track, name)));
@@ -52,25 +72,52 @@ impl Overlay {
                     .push(object);
             }
             Edit::DeleteObject { frame, track } => self.remove(frame, track),
+            Edit::Propagate { objects } => {
+                (0..).zip(objects).for_each(|(place, object)| self.propagate((id, place), object))
+            }
             Edit::SetAnnotation { .. } | Edit::DeleteAnnotation { .. } => {}
         }
     }
 
-    fn shown_track(&self, model_track: Track, frame: u32) -> Option<Track> {
+    /// Gives a track's own detections an entry, so that it can be changed.
+    fn make_explicit(&mut self, track: Track) {
+        self.shown_as.entry((DETECTION_PASS, track)).or_insert_with(|| Shown::from([(0, Some(track))]));
+    }
+
+    fn shown_track(&self, source: Source, frame: u32) -> Option<Track> {
         self.shown_as
-            .get(&model_track)
-            .and_then(|spans| spans.range(..=frame).next_back())
-            .map_or(Some(model_track), |(_, shown)| *shown)
+            .get(&source)
+            .map_or((source.0 == DETECTION_PASS).then_some(source.1), |shown| shown_on(shown, frame))
+    }
+
+    fn propagate(&mut self, source: Source, Followed { track, label, spans }: Followed) {
+        self.make_explicit(track);
+        let earlier = self.shown_as.iter().filter(|(_, shown)| shown.values().any(|shown| *shown == Some(track)));
+        let as_this_track = |shown: &Shown| {
+            shown.iter().map(|(frame, shown)| (*frame, shown.filter(|shown| *shown == track))).collect()
+        };
+        self.replaces.insert(source, earlier.map(|(earlier, shown)| (*earlier, as_this_track(shown))).collect());
+        // Where a person took the object out, it stays out, unless they prompt it there again.
+        let is_prompted = |frame| spans.iter().any(|span| span.prompt.frame == frame);
+        let taken_out = self
+            .removed
+            .iter()
+            .filter(|(frame, earlier)| self.shown_track(*earlier, *frame) == Some(track) && !is_prompted(*frame));
+        self.removed.extend(taken_out.map(|(frame, _)| (*frame, source)).collect::<Vec<_>>());
+        self.shown_as.insert(source, Shown::from([(0, Some(track))]));
+        let prompts = self.prompts.entry(track).or_default();
+        prompts.label = Some(label);
+        prompts.by_frame.extend(spans.into_iter().map(|span| (span.prompt.frame, span.prompt)));
     }
 
     /// From `first_frame` on, what is shown as `from` is shown as `to`.
     fn redirect(&mut self, from: Track, first_frame: u32, to: Option<Track>) {
-        self.shown_as.entry(from).or_insert_with(|| BTreeMap::from([(0, Some(from))]));
-        for spans in self.shown_as.values_mut() {
-            if spans.range(..=first_frame).next_back().is_some_and(|(_, shown)| *shown == Some(from)) {
-                spans.insert(first_frame, to);
+        self.make_explicit(from);
+        for shown in self.shown_as.values_mut() {
+            if shown_on(shown, first_frame) == Some(from) {
+                shown.insert(first_frame, to);
             }
-            spans
+            shown
                 .range_mut(first_frame..)
                 .filter(|(_, shown)| **shown == Some(from))
                 .for_each(|(_, shown)| *shown = to);
@@ -78,22 +125,43 @@ impl Overlay {
         for (_, result) in self.drawn.range_mut(first_frame..) {
             result.objects.retain_mut(|object| object.track != from || to.inspect(|to| object.track = *to).is_some());
         }
+        let moved = self.prompts.get_mut(&from).map(|prompts| prompts.by_frame.split_off(&first_frame));
+        if let Some((to, moved)) = to.zip(moved) {
+            self.prompts.entry(to).or_default().by_frame.extend(moved);
+        }
+        self.prompts.retain(|_, prompts| !prompts.by_frame.is_empty());
     }
 
-    fn remove(&mut self, frame: u32, shown: Track) {
-        let sources =
-            self.shown_as.keys().copied().chain([shown]).filter(|track| self.shown_track(*track, frame) == Some(shown));
-        self.removed.extend(sources.map(|track| (frame, track)).collect::<Vec<_>>());
-        self.drawn.entry(frame).and_modify(|result| result.objects.retain(|object| object.track != shown));
+    fn remove(&mut self, frame: u32, track: Track) {
+        self.make_explicit(track);
+        self.removed.extend(
+            self.shown_as
+                .iter()
+                .filter(|(_, shown)| shown_on(shown, frame) == Some(track))
+                .map(|(source, _)| (frame, *source)),
+        );
+        self.drawn.entry(frame).and_modify(|result| result.objects.retain(|object| object.track != track));
     }
 
-    /// A frame's objects as people see them, in track order.
-    pub fn apply(&self, frame: u32, from_model: impl Iterator<Item = Object>) -> Vec<Object> {
-        let kept = from_model.filter(|object| !self.removed.contains(&(frame, object.track)));
-        let renumbered =
-            kept.filter_map(|object| Some(Object { track: self.shown_track(object.track, frame)?, ..object }));
+    pub fn is_in_force(&self, pass: i64) -> bool {
+        pass == DETECTION_PASS || self.shown_as.contains_key(&(pass, 0))
+    }
+
+    /// A frame's objects as people see them, in track order. Each of the model's comes with its pass.
+    pub fn apply(&self, frame: u32, from_model: Vec<(i64, Object)>) -> Vec<Object> {
+        let replaced =
+            from_model.iter().filter_map(|(pass, object)| self.replaces.get(&(*pass, object.track))).flatten();
+        let replaced: Vec<Source> =
+            replaced.filter(|(_, shown)| shown_on(shown, frame).is_some()).map(|(source, _)| *source).collect();
+        let shown = from_model.into_iter().filter_map(|(pass, object)| {
+            let source = (pass, object.track);
+            let is_visible = object.bounds[0] < object.bounds[2]
+                && !replaced.contains(&source)
+                && !self.removed.contains(&(frame, source));
+            Some(Object { track: self.shown_track(source, frame).filter(|_| is_visible)?, ..object })
+        });
         let mut objects: Vec<_> =
-            renumbered.chain(self.drawn.get(&frame).into_iter().flat_map(|drawn| drawn.objects.clone())).collect();
+            shown.chain(self.drawn.get(&frame).into_iter().flat_map(|drawn| drawn.objects.clone())).collect();
         // Merged tracks may share a frame. A person's object wins there, and then the surer one.
         let rank = |object: &Object| (object.track, object.source != Origin::Human);
         objects.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.score.total_cmp(&a.score)));

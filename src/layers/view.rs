@@ -1,10 +1,11 @@
 //! A layer's results with its edits applied, read a frame at a time.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Row, params};
 
-use super::overlay::Overlay;
+use super::overlay::{Overlay, Prompts};
 use super::{Annotation, Layer, OutputObject, annotations, history};
 use crate::error::{Result, fail};
 use crate::protocol::{FrameResult, Object, Track};
@@ -31,25 +32,51 @@ impl<'a> View<'a> {
         if frames.is_empty() {
             return Ok(());
         }
-        let overlay =
-            Overlay::of(history::of_layer(self.db, &self.layer.id, &frames)?.into_iter().map(|entry| entry.edit));
-        let mut emit = |frame, time, objects: Vec<OutputObject>| {
-            visit(FrameResult { frame, time, objects: overlay.apply(frame, objects.into_iter().map(Object::from)) })
+        let overlay = self.overlay(&frames)?;
+        let mut statement = self.db.prepare_cached("SELECT frame, time_secs, pass, objects FROM results WHERE layer = ? AND frame BETWEEN ? AND ? ORDER BY frame")?;
+        let read_row = |row: &Row| -> Result<(u32, f64, i64, Vec<OutputObject>)> {
+            Ok((
+                row.get(0)?,
+                row.get(1)?,
+                row.get(2)?,
+                rmp_serde::from_slice(row.get_ref(3)?.as_blob().unwrap_or_default())?,
+            ))
         };
-        let mut drawn = overlay.drawn.values().filter(|drawn| !drawn.objects.is_empty()).peekable();
-        let mut statement = self.db.prepare_cached(
-            "SELECT frame, time_secs, objects FROM results WHERE layer = ? AND frame BETWEEN ? AND ? ORDER BY frame",
-        )?;
-        let mut rows = statement.query(params![self.layer.id, frames.start(), frames.end()])?;
-        while let Some(row) = rows.next()? {
-            let frame = row.get(0)?;
-            while let Some(only_drawn) = drawn.next_if(|drawn| drawn.frame < frame) {
-                emit(only_drawn.frame, only_drawn.time, Vec::new())?;
+        let rows = statement.query_and_then(params![self.layer.id, frames.start(), frames.end()], read_row)?;
+        let mut rows =
+            rows.filter(|row| row.as_ref().map_or(true, |(.., pass, _)| overlay.is_in_force(*pass))).peekable();
+        let mut drawn = overlay
+            .drawn
+            .values()
+            .filter(|drawn| !drawn.objects.is_empty())
+            .map(|drawn| (drawn.frame, drawn.time))
+            .peekable();
+        loop {
+            let analysed = rows
+                .peek()
+                .map(|row| row.as_ref().map(|(frame, time, ..)| (*frame, *time)).map_err(Clone::clone))
+                .transpose()?;
+            let Some((frame, time)) = analysed.into_iter().chain(drawn.peek().copied()).min_by_key(|(frame, _)| *frame)
+            else {
+                return Ok(());
+            };
+            drawn.next_if(|drawn| drawn.0 == frame);
+            let mut from_model = Vec::new();
+            while let Some(Ok((.., pass, objects))) = rows.next_if(|row| row.as_ref().is_ok_and(|row| row.0 == frame)) {
+                from_model.extend(objects.into_iter().map(|object| (pass, Object::from(object))));
             }
-            drawn.next_if(|drawn| drawn.frame == frame);
-            emit(frame, row.get(1)?, rmp_serde::from_slice(row.get_ref(2)?.as_blob().unwrap_or_default())?)?;
+            visit(FrameResult { frame, time, objects: overlay.apply(frame, from_model) })?;
         }
-        drawn.try_for_each(|only_drawn| emit(only_drawn.frame, only_drawn.time, Vec::new()))
+    }
+
+    fn overlay(&self, frames: &RangeInclusive<u32>) -> Result<Overlay> {
+        Ok(Overlay::of(
+            history::of_layer(self.db, &self.layer.id, frames)?.into_iter().map(|entry| (entry.id, entry.edit)),
+        ))
+    }
+
+    pub fn prompts(&self) -> Result<BTreeMap<Track, Prompts>> {
+        Ok(self.overlay(&(0..=0))?.prompts)
     }
 
     pub fn collect(&self, frames: RangeInclusive<u32>) -> Result<Vec<FrameResult>> {

@@ -140,6 +140,11 @@ impl Library {
         self.indexes.get(media.key(), Priority::Click, load).await
     }
 
+    /// A file in the data folder that disappears when dropped, or after a crash.
+    pub fn stage(&self) -> Result<tempfile::NamedTempFile> {
+        self.store.check_space(0).and_then(|()| self.store.stage())
+    }
+
     /// As `index`, for code that may block.
     pub fn index_now(&self, media: &Media) -> Result<Arc<Index>> {
         match self.indexes.peek(&media.key()) {

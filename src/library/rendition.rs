@@ -1,6 +1,7 @@
 //! The job that makes media playable.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use rusqlite::params;
 
@@ -8,7 +9,7 @@ use super::{Library, Media};
 use crate::error::{Result, fail};
 use crate::jobs::{Job, JobKind, Run, Runner};
 use crate::media::rendition;
-use crate::nn;
+
 use crate::runtime::{Priority, Scheduler, Work};
 use crate::store::Folder;
 
@@ -23,12 +24,12 @@ impl Runner for RenditionRunner {
         let media = library.find(&run.job.media)?;
         let (source, index) = (library.source(&media)?, library.index_now(&media)?);
         let staged = store.stage()?;
-        // Someone is waiting to watch, so this goes ahead of analysis, but never of a click.
-        self.scheduler.run_here(Work::new(Priority::Prefetch, run.stop.clone()), || {
-            rendition::write(&source, &index, staged.path(), |done| {
-                nn::yield_point()?;
-                run.progress(done)
-            })
+        // Someone is waiting to watch, so this gives way to clicks and chat, but not to other jobs.
+        let (work, mut resumed) = (Work::new(Priority::Prefetch, run.stop.clone()), Instant::now());
+        rendition::write(&source, &index, staged.path(), |done| {
+            self.scheduler.give_way(&work, resumed.elapsed());
+            resumed = Instant::now();
+            run.progress(done)
         })?;
         source.open()?;
         staged.as_file().sync_all()?;

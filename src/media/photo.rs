@@ -9,11 +9,14 @@ use moxcms::{ColorProfile, DataColorSpace, Layout};
 
 use super::geometry::Geometry;
 use super::index::CUT_SHORT_WARNING;
-use super::{Index, Limits, Picture, Playback, Source};
+use super::{Index, Limits, Picture, Playback, Source, video};
 use crate::error::{Code, Error, Result};
 
 /// Four 32-bit channels, the most that a decoder produces.
 const MAX_BYTES_PER_PIXEL: u64 = 16;
+
+/// FFmpeg takes the whole file as one packet.
+const MAX_RARE_TIFF_BYTES: u64 = 1 << 30;
 
 pub fn format_of(head: &[u8]) -> Option<ImageFormat> {
     // Reading is enabled for just the formats that this crate's features name.
@@ -38,7 +41,25 @@ pub fn decode(source: &Source, limits: Limits) -> Result<Picture> {
     decode_from(BufReader::new(source.open()?), limits)
 }
 
-pub fn decode_from(file: impl BufRead + Seek, limits: Limits) -> Result<Picture> {
+pub fn decode_from(mut file: impl BufRead + Seek, limits: Limits) -> Result<Picture> {
+    let is_tiff = format_of(file.fill_buf()?) == Some(ImageFormat::Tiff);
+    match decode_common(&mut file, limits) {
+        Err(error) if is_tiff && error.code == Code::UnsupportedMedia => {
+            let mut bytes = Vec::new();
+            file.rewind().and_then(|()| file.take(MAX_RARE_TIFF_BYTES).read_to_end(&mut bytes))?;
+            let pixels = video::decode_tiff(&bytes, limits).ok_or(error)?;
+            let geometry = Geometry::new(
+                pixels.dimensions(),
+                1.0,
+                Orientation::from_exif_chunk(&bytes).unwrap_or(Orientation::NoTransforms),
+            );
+            Ok(Picture { pixels, shape: geometry, canvas: geometry })
+        }
+        outcome => outcome,
+    }
+}
+
+fn decode_common(file: impl BufRead + Seek, limits: Limits) -> Result<Picture> {
     let mut reader = ImageReader::new(file).with_guessed_format()?;
     let mut allocation = image::Limits::no_limits();
     allocation.max_alloc = Some(limits.frame_pixels * MAX_BYTES_PER_PIXEL);

@@ -2,9 +2,17 @@
 
 use std::sync::Arc;
 
+use image::RgbImage;
+
 use super::video::VideoReader;
 use super::{Index, Limits, Picture, Source, photo};
 use crate::error::Result;
+
+/// Frames that are decoded and waiting add up to at most eight of 720p.
+const AHEAD_PIXELS: u32 = 8 * 1280 * 720;
+/// Frames wanted in falling order are decoded in rising runs of up to this many pixels, since each
+/// run costs a seek.
+const REVERSED_RUN_PIXELS: u32 = 24 * 1024 * 1024;
 
 /// Keeps its decoder open, so that reading on from the last frame costs only the frames between.
 pub struct FrameReader {
@@ -21,6 +29,43 @@ impl FrameReader {
     /// Whether `frame` is reached sooner from here than by a seek.
     pub fn is_near(&self, frame: u32) -> bool {
         self.video.as_ref().is_some_and(|video| video.is_near(&self.index, frame))
+    }
+
+    pub fn index(&self) -> Arc<Index> {
+        self.index.clone()
+    }
+
+    /// Calls `visit` with each item and its frame at `size`, while a thread decodes the next ones.
+    pub fn read_ahead<T: Send>(
+        mut self,
+        items: impl Iterator<Item = (u32, T)> + Send,
+        (width, height): (u32, u32),
+        mut visit: impl FnMut(T, RgbImage) -> Result<()>,
+    ) -> Result<()> {
+        let (sender, decoded) =
+            flume::bounded((AHEAD_PIXELS / (width * height)).saturating_sub(2).clamp(1, 4) as usize);
+        let decode = move || {
+            let mut items = items.peekable();
+            while let Some(first) = items.next() {
+                let mut run = vec![first];
+                while run.len() < (REVERSED_RUN_PIXELS / (width * height)) as usize
+                    && let Some(earlier) = items.next_if(|(frame, _)| *frame < run[run.len() - 1].0)
+                {
+                    run.push(earlier);
+                }
+                let mut pictures = Vec::new();
+                for (frame, item) in run.into_iter().rev().take_while(|_| !sender.is_disconnected()) {
+                    pictures.push(self.read(frame).and_then(|picture| Ok((item, picture.render(width, height)?))));
+                }
+                if sender.is_disconnected() || pictures.into_iter().rev().any(|picture| sender.send(picture).is_err()) {
+                    return;
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(decode);
+            decoded.into_iter().try_for_each(|picture| picture.and_then(|(item, picture)| visit(item, picture)))
+        })
     }
 
     /// `frame` must exist.

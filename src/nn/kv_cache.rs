@@ -11,6 +11,7 @@ use rten_gemm::GemmInputB;
 use super::buffer::{Output, Scratch, Table, View};
 use super::matrix::multiply_floats;
 use super::pool;
+use super::simd::turn_rows;
 use super::softmax::{self, Mass};
 
 const BLOCK_TOKENS: usize = 64;
@@ -87,7 +88,7 @@ impl CausalAttention {
                 (tiles[index / self.key_heads], index % self.key_heads);
             let mut queries = rows.columns(head * group_width, group_width).gather(first_row..first_row + count);
             for (position, group) in (position..).zip(queries.chunks_exact_mut(group_width)) {
-                group.chunks_exact_mut(self.head_width).for_each(|query| self.rotate(query, position));
+                self.rotate(group, position);
             }
             let attended = self.attend(Table::new(&queries, self.head_width), sequences[sequence].0, head, position);
             for (row, group) in (first_row..).zip(attended.chunks_exact(group_width)) {
@@ -99,13 +100,14 @@ impl CausalAttention {
         unsafe { output.finish() }
     }
 
-    fn rotate(&self, head: &mut [f32], position: usize) {
-        let (cosines, sines) =
-            self.rotations[position * self.head_width..][..self.head_width].split_at(self.head_width / 2);
-        let (firsts, seconds) = head.split_at_mut(self.head_width / 2);
-        for (((first, second), cosine), sine) in firsts.iter_mut().zip(seconds).zip(cosines).zip(sines) {
-            (*first, *second) = (*first * cosine - *second * sine, *second * cosine + *first * sine);
-        }
+    fn rotate(&self, heads: &mut [f32], position: usize) {
+        turn_rows(
+            heads,
+            Table::repeating(
+                &self.rotations[position * self.head_width..][..self.head_width],
+                heads.len() / self.head_width,
+            ),
+        );
     }
 
     fn append(&self, cache: &mut KvCache, row: &[f32]) {

@@ -8,6 +8,7 @@ mod activation;
 mod attention;
 mod buffer;
 mod calibration;
+mod depthwise;
 mod kv_cache;
 mod linear;
 mod matrix;
@@ -25,6 +26,7 @@ mod weights;
 
 pub use activation::Activation;
 pub use attention::{Attention, Window};
+pub use depthwise::depthwise;
 pub use kv_cache::{CausalAttention, KvCache};
 pub use linear::Linear;
 pub use norm::Norm;

@@ -7,7 +7,7 @@ use candle_core::{Result, Tensor, bail};
 
 use super::activation::gate;
 use super::buffer::{Output, Scratch, Table, View};
-use super::simd::{add_rows, max_of_rows};
+use super::simd::{add_rows, max_of_rows, turn_rows};
 use super::{Activation, Linear, Norm, Patches, SOFTMAX_LANES, pool, softmax};
 
 /// With a second buffer and the weights, this fits a core's L2 cache.
@@ -23,6 +23,7 @@ enum Step<'a> {
     Norm(&'a Norm),
     Activate(Activation),
     Add(&'a Tensor),
+    Turn(&'a Tensor),
     MaxPool { rows: usize },
     MaxAcross { parts: usize },
     Softmax,
@@ -66,6 +67,11 @@ impl<'a> Rows<'a> {
     /// Adds a tensor of the chain's shape at this point.
     pub fn plus(self, addend: &'a Tensor) -> Self {
         self.then(Step::Add(addend))
+    }
+
+    /// Rotary positions: turns the two halves of each row by its cosines, then sines, in `rotations`.
+    pub fn turn(self, rotations: &'a Tensor) -> Self {
+        self.then(Step::Turn(rotations))
     }
 
     /// Replaces each run of `rows` rows with their greatest values.
@@ -114,7 +120,7 @@ impl<'a> Rows<'a> {
                     (rows / group, width)
                 }
                 Step::Norm(layer) if width % layer.width() == 0 => (rows, width),
-                Step::Add(addend) if addend.dims() == [rows, width] => (rows, width),
+                Step::Add(addend) | Step::Turn(addend) if addend.dims() == [rows, width] => (rows, width),
                 Step::Softmax if width % SOFTMAX_LANES == 0 => (rows, width),
                 Step::MaxAcross { parts } if width % parts == 0 => (rows, width / parts),
                 Step::Gate if width % 2 == 0 => (rows, width / 2),
@@ -136,6 +142,16 @@ impl<'a> Rows<'a> {
                 Step::Norm(layer) => layer.apply_plain(&rows),
                 Step::Activate(activation) => activation.apply_plain(&rows),
                 Step::Add(addend) => rows + addend,
+                Step::Turn(rotations) => {
+                    let (halves, waves) = (rows.chunk(2, 1)?, rotations.chunk(2, 1)?);
+                    Tensor::cat(
+                        &[
+                            ((&halves[0] * &waves[0])? - (&halves[1] * &waves[1])?)?,
+                            ((&halves[1] * &waves[0])? + (&halves[0] * &waves[1])?)?,
+                        ],
+                        1,
+                    )
+                }
                 Step::Gate => rows.narrow(1, 0, width)?.silu()? * rows.narrow(1, width, width)?,
                 Step::MaxPool { rows: group } | Step::MaxAcross { parts: group } => {
                     rows.reshape((count, group, width))?.max(1)
@@ -153,12 +169,12 @@ impl<'a> Rows<'a> {
         let tile_rows = tile_rows(total_rows, shapes.iter().map(|shape| shape.1).max().unwrap_or(1));
         let source = View::of(self.source)?;
         let source = source.table()?;
-        let addends = self.steps.iter().filter_map(|step| match step {
-            Step::Add(addend) => Some(View::of(addend)),
+        let operands = self.steps.iter().filter_map(|step| match step {
+            Step::Add(addend) | Step::Turn(addend) => Some(View::of(addend)),
             _ => None,
         });
-        let addends = addends.collect::<Result<Vec<_>>>()?;
-        let addends = addends.iter().map(View::table).collect::<Result<Vec<_>>>()?;
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        let operands = operands.iter().map(View::table).collect::<Result<Vec<_>>>()?;
         let output = Output::new(output_rows, output_width);
         pool::for_each_tile(total_rows.div_ceil(tile_rows), |index| {
             let first = index * tile_rows;
@@ -170,7 +186,7 @@ impl<'a> Rows<'a> {
                 }
                 (None, _) => (0, source.gather(first..first + count)),
             };
-            let (first, tile) = run_tile(&self.steps[steps_done..], &shapes[steps_done..], &addends, first, tile);
+            let (first, tile) = run_tile(&self.steps[steps_done..], &shapes[steps_done..], &operands, first, tile);
             // SAFETY: tiles cover disjoint rows.
             unsafe { output.write(first * output_width, &tile) };
         })?;
@@ -183,21 +199,20 @@ impl<'a> Rows<'a> {
 fn run_tile(
     steps: &[Step],
     shapes: &[(usize, usize)],
-    addends: &[Table],
+    operands: &[Table],
     mut first: usize,
     mut tile: Scratch<f32>,
 ) -> (usize, Scratch<f32>) {
-    let mut addends = addends.iter();
+    let mut operands = operands.iter();
     for (step, &(_, width)) in steps.iter().zip(shapes) {
         match *step {
             Step::Linear(layer) => tile = layer.apply(Table::new(&tile, layer.inputs)),
             Step::Norm(layer) => layer.apply(&mut tile),
             Step::Activate(activation) => activation.apply(&mut tile),
             Step::Softmax => softmax::across_choices(&mut tile, width),
-            Step::Add(_) => {
-                let addend = addends.next().expect("each addition has a table");
-                let count = tile.len() / width;
-                add_rows(&mut tile, addend.row_range(first, count));
+            Step::Add(_) | Step::Turn(_) => {
+                let operand = operands.next().expect("each such step has a table").row_range(first, tile.len() / width);
+                if matches!(step, Step::Add(_)) { add_rows(&mut tile, operand) } else { turn_rows(&mut tile, operand) }
             }
             Step::MaxPool { rows } => (first, tile) = (first / rows, pooled(&tile, width, rows)),
             Step::Gate => {

@@ -150,3 +150,15 @@ simd_fn! {
         }
     }
 }
+
+simd_fn! {
+    /// Turns the two halves of each row by the cosines, then sines, in the same row of `rotations`.
+    pub(super) fn turn_rows<'a>(_, rows: &'a mut [f32], rotations: Table<'a>) {
+        for (index, row) in rows.chunks_exact_mut(rotations.width).enumerate() {
+            let ((firsts, seconds), (cosines, sines)) = (row.split_at_mut(rotations.width / 2), rotations.row(index).split_at(rotations.width / 2));
+            for (((first, second), cosine), sine) in firsts.iter_mut().zip(seconds).zip(cosines).zip(sines) {
+                (*first, *second) = (*first * cosine - *second * sine, *second * cosine + *first * sine);
+            }
+        }
+    }
+}

@@ -93,6 +93,15 @@ fn causal_attention_is_the_same_in_one_step_or_many_and_after_a_branch() {
 }
 
 #[test]
+fn depthwise_convolution_and_rotary_positions_match() {
+    let (image, filter, bias, rotations) = (noise(81, 20, 1), noise(49, 20, 2), vector(20, 3), noise(81, 20, 4));
+    assert_matches_plain(|precision| {
+        let (spread, layer) = (depthwise(&image, &filter, &bias, precision).unwrap(), linear(20, 20, precision));
+        Rows::of(&spread).linear(&layer).turn(&rotations).run().unwrap()
+    });
+}
+
+#[test]
 fn patches_make_a_convolution() {
     for (kernel, stride, padding) in [(3, 1, 1), (7, 4, 3), (3, 2, 1), (1, 2, 0)] {
         let (height, width, channels) = (19, 26, 5);

@@ -3,12 +3,14 @@
 mod chat;
 mod encoding;
 mod mask;
+mod propagate;
 mod request;
 mod result;
 
 pub use chat::*;
 pub use encoding::{Encoded, Encoding};
 pub use mask::{Mask, Polygon, Rle, Stage};
+pub use propagate::*;
 pub use request::*;
 pub use result::*;
 

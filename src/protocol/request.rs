@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_value::Value;
 
-use super::{ChatRequest, Encoded, Rle, Track};
+use super::{ChatRequest, Encoded, Propagate, Rle, Track};
 use crate::error::{Code, Result, fail};
 
 pub type RequestId = i64;
@@ -56,6 +56,7 @@ pub enum Request {
     #[serde(rename = "jobs.clear")]
     ClearJobs {},
     Analyze(Analyze),
+    Propagate(Propagate),
     #[serde(rename = "layer.create")]
     CreateLayer {
         media: String,

@@ -7,7 +7,7 @@ use parking_lot::{Condvar, Mutex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Work;
-use super::turns::{Ticket, Turns};
+use super::turns::{RELIEF_DIVISOR, Ticket, Turns};
 use crate::error::{Code, Result, blocking};
 use crate::nn::{self, Pace};
 
@@ -52,6 +52,16 @@ impl Scheduler {
     ) -> Result<(T, Timing)> {
         let scheduler = self.clone();
         blocking(move || scheduler.run_here(work, compute)).await
+    }
+
+    /// For work that cannot yield in mid-step, and so never holds the cores. After a step of
+    /// `worked`, this waits while more urgent work runs, for up to nine times as long.
+    pub fn give_way(&self, work: &Work, worked: Duration) {
+        let deadline = Instant::now() + worked * RELIEF_DIVISOR;
+        let mut turns = self.turns.lock();
+        while turns.has_more_urgent_than(work.priority()) && Instant::now() < deadline && !work.cancel.is_cancelled() {
+            self.handed_over.wait_until(&mut turns, deadline.min(Instant::now() + CANCEL_POLL));
+        }
     }
 
     /// Blocks this thread until it is `work`'s turn, then runs `compute`, whose layers yield the

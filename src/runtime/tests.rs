@@ -100,6 +100,17 @@ fn the_less_urgent_keep_a_tenth_and_equals_alternate() {
 }
 
 #[test]
+fn a_relief_turn_that_overruns_does_not_earn_another() {
+    let (mut turns, start) = (Turns::default(), Instant::now());
+    let [job, click] =
+        [Priority::Job, Priority::Click].map(|priority| turns.join(Work::new(priority, Default::default()), start));
+    for (ms, holder) in [(0, click), (45, job), (300, click), (340, click), (345, job)] {
+        turns.hand_over(start + Duration::from_millis(ms));
+        assert_eq!(turns.holder(), Some(holder), "at {ms} ms");
+    }
+}
+
+#[test]
 fn a_click_takes_the_cores_at_once_and_a_lifted_prefetch_passes_its_rival() {
     let (mut turns, now) = (Turns::default(), Instant::now());
     let shared = Work::new(Priority::Prefetch, Default::default());

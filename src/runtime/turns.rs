@@ -10,7 +10,7 @@ const SLICE: Duration = Duration::from_millis(100);
 const ALTERNATING: usize = 2;
 /// After this much unbroken urgent work, the less urgent get a ninth as much: a tenth of the whole.
 const STARVATION_LIMIT: Duration = Duration::from_millis(45);
-const RELIEF_DIVISOR: u32 = 9;
+pub const RELIEF_DIVISOR: u32 = 9;
 
 pub type Ticket = u64;
 
@@ -57,13 +57,19 @@ impl Turns {
         self.current.map(|turn| turn.ticket)
     }
 
+    pub fn has_more_urgent_than(&self, priority: Priority) -> bool {
+        self.contenders.iter().any(|contender| contender.work.priority() < priority)
+    }
+
     /// Whether the holder should call `hand_over`.
     pub fn is_due(&mut self, now: Instant) -> bool {
+        self.end_overrun_relief(now);
         self.choose(now).map(|turn| turn.ticket) != self.holder()
     }
 
     /// Gives the cores to whoever should have them now. Nobody may be using them.
     pub fn hand_over(&mut self, now: Instant) {
+        self.end_overrun_relief(now);
         let (holder, next) = (self.holder(), self.choose(now));
         if let Some(contender) = self.contenders.iter_mut().find(|contender| Some(contender.ticket) == holder) {
             contender.last_served = now;
@@ -72,6 +78,13 @@ impl Turns {
             self.starved_since = Some(relief.protected_until);
         }
         self.current = next;
+    }
+
+    /// Time that a relief turn runs over is not time spent starving.
+    fn end_overrun_relief(&mut self, now: Instant) {
+        if self.current.is_some_and(|turn| turn.protected_until > turn.since) {
+            self.starved_since = self.starved_since.map(|since| since.max(now));
+        }
     }
 
     fn choose(&mut self, now: Instant) -> Option<Turn> {

@@ -14,6 +14,8 @@ use image::RgbImage;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+pub use self::outline::polygons;
+pub use self::prompt::checked_prompt;
 pub use self::runs::Runs;
 use crate::error::{Result, fail};
 use crate::library::{Library, Media, MediaKey};
@@ -190,14 +192,14 @@ impl Question {
             fail!(BadRequest, "`tolerance` must be a number of pixels, zero or more");
         }
         let size = (media.width, media.height);
-        let prompt = prompt::checked(request.points.as_deref().unwrap_or_default(), request.bounds, size)?;
+        let prompt = checked_prompt(request.points.as_deref().unwrap_or_default(), request.bounds, size)?;
         Ok(Self { prompt, candidates, tolerance_pixels, size })
     }
 
     fn masks(&self, candidates: Vec<Candidate>, stage: Stage) -> Vec<Mask> {
         let mask = |(rank, candidate): (usize, Candidate)| {
             let runs = Runs::from_logits(&candidate.logits, candidate.side, self.size);
-            let polygons = outline::polygons(&runs, self.tolerance_pixels);
+            let polygons = polygons(&runs, self.tolerance_pixels);
             Mask {
                 stage,
                 rank,

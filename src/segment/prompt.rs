@@ -6,7 +6,7 @@ use crate::protocol::Point;
 
 const MAX_POINTS: usize = 64;
 
-pub fn checked(points: &[Point], bounds: Option<[f32; 4]>, (width, height): (u32, u32)) -> Result<Prompt> {
+pub fn checked_prompt(points: &[Point], bounds: Option<[f32; 4]>, (width, height): (u32, u32)) -> Result<Prompt> {
     if points.is_empty() && bounds.is_none() {
         fail!(BadRequest, "the prompt is empty; give `points`, a `box`, or both");
     }

@@ -2,6 +2,7 @@
 //! cost follows the picture's width and the mask's outline, not its area.
 
 use crate::error::{Result, fail};
+use crate::models::sam2::bilinear_taps;
 use crate::protocol::Rle;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -53,9 +54,7 @@ impl Runs {
             logits.chunks_exact(side).map(|column| column.iter().any(|logit| *logit > 0.0)).collect();
         let rows_per_sample = height as f32 / side as f32;
         for x in 0..width {
-            let place = ((x as f32 + 0.5) * side as f32 / width as f32 - 0.5).max(0.0);
-            let (left, share) = (place as usize, place.fract());
-            let right = (left + 1).min(side - 1);
+            let (left, right, share) = bilinear_taps(x as usize, width as usize, side);
             if has_object[left] || has_object[right] {
                 for ((blend, left), right) in column.iter_mut().zip(&logits[left * side..]).zip(&logits[right * side..])
                 {
@@ -80,6 +79,33 @@ impl Runs {
 
     pub fn size_bytes(&self) -> usize {
         size_of_val(&self.edges[..]) + size_of_val(&self.column_starts[..])
+    }
+
+    fn column(&self, x: usize) -> &[u32] {
+        &self.edges[self.column_starts[x]..self.column_starts[x + 1]]
+    }
+
+    /// The mask stretched to a square, in raster order.
+    pub fn sampled(&self, side: usize) -> Vec<bool> {
+        let source = |place: usize, length: u32| (2 * place + 1) * length as usize / (2 * side);
+        let is_inside = |x, y| {
+            self.column(source(x, self.width())).partition_point(|edge| *edge as usize <= source(y, self.height)) % 2
+                == 1
+        };
+        (0..side * side).map(|at| is_inside(at % side, at / side)).collect()
+    }
+
+    /// With a mask of the same size. Two empty masks agree.
+    pub fn iou(&self, other: &Self) -> f32 {
+        let overlap = |(x, top, bottom): (u32, u32, u32)| {
+            other
+                .column(x as usize)
+                .chunks_exact(2)
+                .map(move |run| u64::from(bottom.min(run[1]).saturating_sub(top.max(run[0]))))
+        };
+        let shared: u64 = self.iter().flat_map(overlap).sum();
+        let either = self.area() + other.area() - shared;
+        if either == 0 { 1.0 } else { shared as f32 / either as f32 }
     }
 
     pub fn area(&self) -> u64 {

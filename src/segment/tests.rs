@@ -1,7 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::outline::polygons;
 use super::*;
 use crate::protocol::Rle;
 

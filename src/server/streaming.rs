@@ -42,6 +42,6 @@ impl Write for Chunks {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        if self.0.is_disconnected() { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
     }
 }

@@ -12,6 +12,7 @@ mod detr_accuracy;
 mod frame_exactness;
 mod imports;
 mod pictures;
+mod propagation;
 mod ranges;
 mod real_files;
 mod renditions;

@@ -129,6 +129,16 @@ fn twenty_four_simultaneous_edits_all_land_and_reach_a_viewer_in_order() {
     for revision in 2..=25 {
         assert_eq!(viewer.receive().unwrap()["revision"], revision);
     }
+    let renames: Vec<_> = (0..20)
+        .map(|name| {
+            viewer
+                .start(json!({ "op": "track.update", "layer": layer, "track": 1, "name": format!("{name}") }))
+                .unwrap()
+        })
+        .collect();
+    let revisions: Vec<_> =
+        renames.into_iter().map(|id| number(&viewer.until_terminal("id", id).unwrap()[0]["revision"])).collect();
+    assert!(revisions.is_sorted(), "one socket's edits land in the order sent: {revisions:?}");
 }
 
 #[test]

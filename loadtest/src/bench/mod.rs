@@ -5,6 +5,7 @@ pub mod chat;
 pub mod click;
 pub mod media;
 mod peer;
+pub mod propagation;
 mod report;
 pub mod upload;
 
@@ -40,7 +41,7 @@ impl Bench {
 
 /// Saves a frame as the server decodes it, for a peer to read.
 fn save_frame(server: &Server, media: &str, frame: u64) -> Result<PathBuf> {
-    let path = server.scratch("frame.png");
+    let path = server.scratch(&format!("frame-{frame}.png"));
     std::fs::write(&path, server.get(&format!("/v1/media/{media}/frames/{frame}.png"))?.successful()?.body)?;
     Ok(path)
 }

@@ -11,6 +11,8 @@ use ffmpeg_next::format::context::Output;
 use ffmpeg_next::frame::Video;
 use ffmpeg_next::{Dictionary, Packet, Rational, encoder};
 
+use image::RgbImage;
+
 use super::{VideoTrack, drain};
 use crate::error::{Code, Result};
 use crate::media::video::{Colours, Planes, Scaler, Timeline};
@@ -22,18 +24,16 @@ const MAX_SIDE_PIXELS: u32 = 4096;
 const KEYFRAME_INTERVAL_FRAMES: u32 = 30;
 const COLOURS: Colours = Colours { matrix: Space::BT709, is_full_range: false };
 
-pub struct Transcoder<'a> {
-    reader: FrameReader,
-    timeline: &'a Timeline,
-    frames: Range<u32>,
-    size: (u32, u32),
+pub struct H264Encoder {
+    /// What pictures must be scaled to.
+    pub size: (u32, u32),
+    pub ready: VecDeque<Packet>,
     scaler: Scaler,
     encoder: encoder::Video,
-    ready: VecDeque<Packet>,
 }
 
-impl<'a> Transcoder<'a> {
-    pub fn add_to(output: &mut Output, source: &Source, index: &'a Arc<Index>) -> Result<Self> {
+impl H264Encoder {
+    pub fn add_to(output: &mut Output, index: &Index) -> Result<Self> {
         let timeline = Timeline::of(index);
         let codec = ["libx264", "libopenh264"].into_iter().find_map(encoder::find_by_name).ok_or_else(|| {
             Code::UnsupportedMedia
@@ -60,45 +60,55 @@ impl<'a> Transcoder<'a> {
         let options = [("preset", "superfast"), ("crf", "21"), ("threads", "auto")];
         let encoder = settings.open_with(Dictionary::from_iter(options))?;
         output.add_stream_with(&encoder)?.set_time_base(timeline.time_base);
-        let reader = FrameReader::new(source.clone(), index.clone());
-        Ok(Self {
-            reader,
-            timeline,
-            frames: 0..index.frame_count(),
-            size,
-            scaler: Scaler::default(),
-            encoder,
-            ready: VecDeque::new(),
-        })
+        Ok(Self { size, ready: VecDeque::new(), scaler: Scaler::default(), encoder })
     }
 
-    fn encode(&mut self, frame: u32) -> Result<()> {
-        let pixels = self.reader.read(frame)?.render(self.size.0, self.size.1)?;
+    pub fn push(&mut self, pixels: &RgbImage, tick: i64) -> Result<()> {
         let mut rgb = Video::new(Pixel::RGB24, self.size.0, self.size.1);
         let stride = rgb.stride(0);
         for (padded, line) in rgb.data_mut(0).chunks_mut(stride).zip(pixels.chunks_exact(self.size.0 as usize * 3)) {
             padded[..line.len()].copy_from_slice(line);
         }
         let mut yuv = self.scaler.convert(&rgb, Planes::Whole, Pixel::YUV420P, COLOURS)?;
-        yuv.set_pts(Some(self.timeline.ticks[frame as usize]));
+        yuv.set_pts(Some(tick));
         self.encoder.send_frame(&yuv)?;
-        drain(&mut self.encoder, &mut self.ready)?;
-        if self.frames.is_empty() {
-            self.encoder.send_eof()?;
-            drain(&mut self.encoder, &mut self.ready)?;
-        }
-        Ok(())
+        drain(&mut self.encoder, &mut self.ready)
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.encoder.send_eof()?;
+        drain(&mut self.encoder, &mut self.ready)
+    }
+}
+
+pub struct Transcoder<'a> {
+    reader: FrameReader,
+    timeline: &'a Timeline,
+    frames: Range<u32>,
+    encoder: H264Encoder,
+}
+
+impl<'a> Transcoder<'a> {
+    pub fn add_to(output: &mut Output, source: &Source, index: &'a Arc<Index>) -> Result<Self> {
+        let (reader, encoder) = (FrameReader::new(source.clone(), index.clone()), H264Encoder::add_to(output, index)?);
+        Ok(Self { reader, timeline: Timeline::of(index), frames: 0..index.frame_count(), encoder })
     }
 }
 
 impl VideoTrack for Transcoder<'_> {
     fn next_packet(&mut self) -> Result<Option<(Packet, u32)>> {
-        while self.ready.is_empty()
+        while self.encoder.ready.is_empty()
             && let Some(frame) = self.frames.next()
         {
-            self.encode(frame)?;
+            let (width, height) = self.encoder.size;
+            self.encoder.push(&self.reader.read(frame)?.render(width, height)?, self.timeline.ticks[frame as usize])?;
+            if self.frames.is_empty() {
+                self.encoder.finish()?;
+            }
         }
-        let frame_at = |tick| self.timeline.ticks.partition_point(|earlier| Some(*earlier) < tick) as u32;
-        Ok(self.ready.pop_front().map(|packet| (frame_at(packet.pts()), packet)).map(|(frame, packet)| (packet, frame)))
+        Ok(self.encoder.ready.pop_front().map(|packet| {
+            let frame = self.timeline.ticks.partition_point(|earlier| Some(*earlier) < packet.pts());
+            (packet, frame as u32)
+        }))
     }
 }

@@ -2,6 +2,7 @@
 
 mod audio;
 mod audio_encoder;
+mod drawn;
 mod h264;
 mod remux;
 
@@ -13,6 +14,7 @@ use ffmpeg_next::format::context::Output;
 use ffmpeg_next::{Dictionary, Packet, Rational};
 
 use self::audio::AudioTrack;
+pub use self::drawn::DrawnVideo;
 use super::video::Timeline;
 use super::{FrameReader, Index, PictureFormat, Playback, Source};
 use crate::error::{Code, Result};
@@ -44,9 +46,7 @@ pub fn write(
         _ => Box::new(remux::Remuxer::add_to(&mut output, source, timeline)?),
     };
     let mut audio = AudioTrack::add_to(&mut output, source, timeline, is_webm)?;
-    let mut options = Dictionary::new();
-    options.set("movflags", "+faststart");
-    output.write_header_with(options)?;
+    start(&mut output)?;
 
     let mut frames_done = 0;
     while let Some((mut packet, frame)) = video.next_packet()? {
@@ -70,9 +70,15 @@ trait VideoTrack {
 }
 
 fn create(target: &Path, is_webm: bool) -> Result<Output> {
+    super::video::silence_ffmpeg();
     // Moving an MP4's index to the front reopens the file by name, so a handle will not do.
     let path = target.to_str().ok_or_else(|| Code::Internal.because("the data folder's path must be UTF-8"))?;
     Ok(ffmpeg_next::format::output_as(&format!("file:{path}"), if is_webm { "webm" } else { "mp4" })?)
+}
+
+fn start(output: &mut Output) -> Result<()> {
+    output.write_header_with(Dictionary::from_iter([("movflags", "+faststart")]))?;
+    Ok(())
 }
 
 fn write_packet(output: &mut Output, mut packet: Packet, stream: usize, time_base: Rational) -> Result<()> {

@@ -1,7 +1,5 @@
 //! Packets from a file that FFmpeg reads only through our handle.
 
-use std::sync::Once;
-
 use ffmpeg_next::codec::Id;
 use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::Disposition;
@@ -20,10 +18,14 @@ pub struct Demuxer {
     pub met_damage: bool,
 }
 
+/// Its messages about damaged files would go to standard error, outside the log.
+pub fn silence_ffmpeg() {
+    ffmpeg_next::log::set_level(ffmpeg_next::log::Level::Quiet);
+}
+
 impl Demuxer {
     pub fn open(source: &Source) -> Result<Self> {
-        static QUIET: Once = Once::new();
-        QUIET.call_once(|| ffmpeg_next::log::set_level(ffmpeg_next::log::Level::Quiet));
+        silence_ffmpeg();
         let mut options = Dictionary::new();
         options.set("format_whitelist", DEMUXERS);
         options.set("protocol_whitelist", "none");

@@ -13,11 +13,13 @@ mod playback;
 mod reader;
 mod scaler;
 mod scan;
+mod still;
 mod timeline;
 mod tone_map;
 
-pub use demuxer::{Clock, Demuxer};
+pub use demuxer::{Clock, Demuxer, silence_ffmpeg};
 pub use indexer::index;
 pub use reader::VideoReader;
 pub use scaler::{Colours, Planes, Scaler};
+pub use still::decode_tiff;
 pub use timeline::Timeline;

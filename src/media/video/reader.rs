@@ -137,8 +137,9 @@ impl Packets {
 
     fn go_to(&mut self, source: &Source, timeline: &Timeline, keyframe: Option<usize>) -> Result<()> {
         let wanted = keyframe.map_or(0, |keyframe| timeline.keyframes[keyframe].packet);
-        // Demuxers may land late, so each try aims further back. Counting from the start never fails.
-        let mut aims = [0, 1, 4, 32].into_iter().filter_map(|back| keyframe?.checked_sub(back));
+        // Demuxers may land late, so each try aims further back. Counting from the start never
+        // fails, and only a file that is opened afresh gives its first packet the palette.
+        let mut aims = [0, 1, 4, 32].into_iter().filter_map(|back| keyframe.filter(|_| wanted > 0)?.checked_sub(back));
         let mut is_placed = self.next_number == wanted;
         while !is_placed && let Some(aim) = aims.next() {
             is_placed = self.demuxer.seek(self.stream, &timeline.keyframes[aim])

@@ -6,6 +6,15 @@ use serde::Deserialize;
 pub struct Config {
     pub vision_config: Vision,
     pub mask_decoder_config: Decoder,
+    pub num_maskmem: usize,
+    pub max_object_pointers_in_encoder: usize,
+    pub memory_attention_num_layers: usize,
+    pub memory_attention_feed_forward_hidden_size: usize,
+    pub memory_encoder_output_channels: usize,
+    pub memory_fuser_num_layers: usize,
+    pub memory_fuser_intermediate_dim: usize,
+    pub memory_fuser_kernel_size: usize,
+    pub memory_attention_rope_theta: f32,
 }
 
 #[derive(Deserialize)]

@@ -9,7 +9,7 @@ use super::two_way::TwoWayTransformer;
 use crate::models::mlp::Mlp;
 use crate::nn::{Activation, Linear, Norm, Precision, Rows, Weights};
 
-/// The learned tokens start with the object score's and the IoU's; the masks' follow.
+const PRESENCE_TOKEN: usize = 0;
 const IOU_TOKEN: usize = 1;
 const FIRST_MASK_TOKEN: usize = 2;
 
@@ -20,14 +20,27 @@ pub struct MaskDecoder {
     upscale_norm: Norm,
     mask_heads: Vec<Mlp>,
     iou_head: Mlp,
+    presence_head: Mlp,
     precision: Precision,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Selection {
+    /// This many of the model's alternative masks, best first.
+    Best(usize),
+    /// Its one answer to a prompt that is not ambiguous, and then its best alternative.
+    Single,
+}
+
 pub struct Decoded {
-    /// Predicted IoU, best first.
+    /// Predicted IoU, one per mask.
     pub scores: Vec<f32>,
     /// `[pixels, scores.len()]`, with pixels in the finest map's token order.
     pub logits: Tensor,
+    /// The output token of each mask.
+    pub tokens: Tensor,
+    /// Above zero if the object is in the picture.
+    pub presence: f32,
 }
 
 impl MaskDecoder {
@@ -61,17 +74,17 @@ impl MaskDecoder {
             upscale_norm: weights.layer_norm("upscale_layer_norm", width / 4, 1e-6)?,
             mask_heads: mask_heads.collect::<Result<_>>()?,
             iou_head: load_mlp(&weights.at("iou_prediction_head"), &iou_widths, Activation::Relu)?,
+            presence_head: load_mlp(&weights.at("pred_obj_score_head"), &[width, width, width, 1], Activation::Relu)?,
             precision: weights.precision,
         })
     }
 
-    /// The best `candidates` of the model's alternative masks.
     pub fn forward(
         &self,
         prompt: &Tensor,
         features: &Features,
         image_positions: &Tensor,
-        candidates: usize,
+        selection: Selection,
     ) -> Result<Decoded> {
         let tokens = Tensor::cat(&[&self.learned_tokens, prompt], 0)?;
         let (tokens, image) = self.transformer.forward(&tokens, &features.coarse, image_positions)?;
@@ -82,7 +95,10 @@ impl MaskDecoder {
         // Mask 0 is the single-answer output; the alternatives follow it.
         let mut ranked: Vec<usize> = (1..scores.len()).collect();
         ranked.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
-        ranked.truncate(candidates);
+        let ranked = match selection {
+            Selection::Best(count) => ranked.into_iter().take(count).collect(),
+            Selection::Single => vec![0, ranked[0]],
+        };
         let classifiers =
             ranked.iter().map(|mask| self.mask_heads[*mask].forward(&tokens.narrow(0, FIRST_MASK_TOKEN + mask, 1)?));
         let classifiers =
@@ -100,6 +116,11 @@ impl MaskDecoder {
         Ok(Decoded {
             logits: logits.reshape(((), ranked.len()))?,
             scores: ranked.iter().map(|mask| scores[*mask]).collect(),
+            tokens: tokens.index_select(
+                &Tensor::from_iter(ranked.iter().map(|mask| (FIRST_MASK_TOKEN + mask) as u32), tokens.device())?,
+                0,
+            )?,
+            presence: self.presence_head.forward(&tokens.narrow(0, PRESENCE_TOKEN, 1)?)?.sum_all()?.to_scalar()?,
         })
     }
 }

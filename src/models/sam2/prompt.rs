@@ -64,8 +64,10 @@ impl PromptEncoder {
             let position = self.point_frequencies.encode(at.map(|fraction| fraction + half_pixel));
             position.zip(&self.kinds[kind]).map(|(position, kind)| position + kind)
         });
-        Tensor::from_iter(values.chain(self.terminator.iter().copied()), &Device::Cpu)?
-            .reshape(((), self.terminator.len()))
+        // An empty prompt is one point that is not a point, and then the terminator.
+        let terminators =
+            self.terminator.repeat(if prompt.points.is_empty() && prompt.corners.is_none() { 2 } else { 1 });
+        Tensor::from_iter(values.chain(terminators), &Device::Cpu)?.reshape(((), self.terminator.len()))
     }
 
     /// The position of every token of a feature map.

@@ -2,6 +2,7 @@ use actix_web::HttpResponse;
 use actix_web::http::header::DispositionType;
 use actix_web::web::{Data, Path, Query};
 use serde::Deserialize;
+use serde_json::json;
 
 use super::json_from;
 use super::media::disposition;
@@ -47,6 +48,16 @@ pub async fn results(app: Data<App>, id: Path<String>, query: Query<ResultsQuery
 
 pub async fn tracks(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
     Ok(HttpResponse::Ok().json(&app.layers.summary(&id).await?.tracks))
+}
+
+pub async fn prompts(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| {
+        let by_track = app.layers.read(&id, |view| view.prompts())?.into_iter();
+        Ok(by_track
+            .map(|(track, prompts)| json!({ "track": track, "prompts": prompts.by_frame.values().collect::<Vec<_>>() }))
+            .collect::<Vec<_>>())
+    })
+    .await
 }
 
 pub async fn counts(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {

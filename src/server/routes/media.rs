@@ -80,10 +80,15 @@ pub async fn play(app: Data<App>, request: HttpRequest, id: Path<String>) -> Res
     ranges::serve(&request, source, &media.id, response).await
 }
 
-/// The name is percent-encoded, so any text is safe in it.
+/// The name is percent-encoded, so any text is safe in it. Tools such as curl read only the plain one.
 pub fn disposition(disposition: DispositionType, file_name: &str) -> ContentDisposition {
     let name = ExtendedValue { charset: Charset::Ext("UTF-8".to_owned()), language_tag: None, value: file_name.into() };
-    ContentDisposition { disposition, parameters: vec![DispositionParam::FilenameExt(name)] }
+    let plain =
+        file_name.replace(|character: char| !character.is_ascii_alphanumeric() && !".-".contains(character), "_");
+    ContentDisposition {
+        disposition,
+        parameters: vec![DispositionParam::Filename(plain), DispositionParam::FilenameExt(name)],
+    }
 }
 
 pub async fn timestamps(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {

@@ -18,6 +18,7 @@ use crate::error::{Result, blocking};
 
 pub fn configure(config: &mut web::ServiceConfig) {
     config
+        .route("/healthz", head().to(HttpResponse::Ok))
         .route("/healthz", get().to(async || HttpResponse::Ok().json(serde_json::json!({ "status": "ok" }))))
         .route("/v1/ws", get().to(socket::upgrade))
         .route("/v1/session", post().to(credentials::create_session))
@@ -45,6 +46,7 @@ pub fn configure(config: &mut web::ServiceConfig) {
         .route("/v1/layers/{id}/results", get().to(layers::results))
         .route("/v1/layers/{id}/tracks", get().to(layers::tracks))
         .route("/v1/layers/{id}/tracks/{track}/thumbnail.jpg", get().to(layers::track_thumbnail))
+        .route("/v1/layers/{id}/prompts", get().to(layers::prompts))
         .route("/v1/layers/{id}/counts", get().to(layers::counts))
         .route("/v1/layers/{id}/export", get().to(layers::export))
         .route(openai::ROUTES[0], post().to(openai::completions))

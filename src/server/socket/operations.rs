@@ -59,6 +59,7 @@ async fn chat(app: &App, request: ChatRequest, replies: &Replies) -> Result<Chat
 
 fn change(app: &App, request: Request) -> Result<Value> {
     match request {
+        Request::Propagate(request) => fields(app.propagator.propagate(request)),
         Request::PauseJob { job } => fields(app.jobs.pause(&job)),
         Request::ResumeJob { job } => fields(app.jobs.resume(&job)),
         Request::CancelJob { job } => fields(app.jobs.cancel(&job)),

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::replies::Replies;
@@ -27,6 +28,8 @@ pub struct Requests {
     /// By a serial number, since a request need not have an id.
     in_flight: Rc<RefCell<HashMap<u64, InFlight>>>,
     started: u64,
+    /// Fair, so that changes take effect in the order sent.
+    changing: Rc<Mutex<()>>,
 }
 
 struct InFlight {
@@ -37,7 +40,14 @@ struct InFlight {
 
 impl Requests {
     pub fn new(app: Arc<App>, outbox: Arc<Outbox>) -> Self {
-        Self { app, outbox, subscriptions: Subscriptions::default(), in_flight: Rc::default(), started: 0 }
+        Self {
+            app,
+            outbox,
+            subscriptions: Subscriptions::default(),
+            in_flight: Rc::default(),
+            started: 0,
+            changing: Rc::default(),
+        }
     }
 
     /// Topic operations take effect here, in the order sent. The rest run concurrently.
@@ -95,10 +105,11 @@ impl Requests {
         self.started += 1;
         let (serial, cancel) = (self.started, CancellationToken::new());
         self.in_flight.borrow_mut().insert(serial, InFlight { id: replies.id, slot, cancel: cancel.clone() });
-        let (app, in_flight) = (self.app.clone(), self.in_flight.clone());
+        let (app, in_flight, changing) = (self.app.clone(), self.in_flight.clone(), self.changing.clone());
         actix_web::rt::spawn(async move {
             // A change to the store runs to its end, so that `cancelled` never hides an effect.
             let can_stop = operations::changes_nothing(&request);
+            let _turn = if can_stop { None } else { Some(changing.lock().await) };
             let outcome = tokio::select! {
                 biased;
                 () = cancel.cancelled(), if can_stop => None,

@@ -38,10 +38,15 @@ CREATE TABLE jobs (
     total INTEGER NOT NULL,
     created_at TEXT NOT NULL,
     settings TEXT NOT NULL,
-    checkpoint BLOB,
     error TEXT
 ) STRICT;
 CREATE INDEX jobs_by_media ON jobs (media);
+
+-- Apart from jobs, whose rows are rewritten at every frame, because one can be megabytes.
+CREATE TABLE checkpoints (
+    job TEXT PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+    msgpack BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE layers (
     id TEXT PRIMARY KEY,
@@ -63,9 +68,11 @@ CREATE INDEX layers_by_media ON layers (media);
 CREATE TABLE results (
     layer TEXT NOT NULL REFERENCES layers ON DELETE CASCADE,
     frame INTEGER NOT NULL,
+    -- 0 for detection, or else the edit that asked for a propagation.
+    pass INTEGER NOT NULL,
     time_secs REAL NOT NULL,
     objects BLOB NOT NULL,
-    PRIMARY KEY (layer, frame)
+    PRIMARY KEY (layer, frame, pass)
 ) STRICT;
 
 CREATE TABLE edits (

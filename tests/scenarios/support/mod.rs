@@ -131,12 +131,7 @@ pub fn runs(rle: &Value) -> Runs {
 }
 
 pub fn mask_iou(a: &Runs, b: &Runs) -> f64 {
-    let mut covered = vec![false; (a.width() * a.height) as usize];
-    let span = |(x, top, bottom): (u32, u32, u32)| (x * a.height + top) as usize..(x * a.height + bottom) as usize;
-    a.iter().for_each(|run| covered[span(run)].fill(true));
-    let shared = b.iter().flat_map(span).filter(|pixel| covered[*pixel]).count() as f64;
-    let either = (a.area() + b.area()) as f64 - shared;
-    if either == 0.0 { 1.0 } else { shared / either }
+    a.iou(b).into()
 }
 
 pub fn file_count(folder: &Path) -> usize {

@@ -1,0 +1,211 @@
+//! Propagation: follows prompted objects through a video, as a job that writes masks into a layer.
+//!
+//! Each frame belongs to its object's nearest prompt, and is reached by tracking outwards from
+//! there. So a new prompt recomputes only the frames that are nearer to it than to any other.
+
+mod follower;
+mod runner;
+mod schedule;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub use self::runner::PropagationRunner;
+use self::schedule::Schedule;
+use crate::error::{Result, fail};
+use crate::jobs::{Job, JobKind, Jobs};
+use crate::layers::{Followed, Layer, Layers, Span, Summary, View, checked_text, record_propagation};
+use crate::library::{Library, Media};
+use crate::protocol::{FramePrompt, Origin, Propagate, PropagatedObject, Quality, Rle, Track};
+use crate::runtime::{ModelPool, ModelStamp, Scheduler};
+use crate::segment::{Runs, checked_prompt};
+
+const MAX_OBJECTS: usize = 32;
+const MAX_PROMPTS: usize = 256;
+
+pub struct Propagator {
+    pub library: Arc<Library>,
+    pub layers: Arc<Layers>,
+    pub jobs: Arc<Jobs>,
+    pub models: Arc<ModelPool>,
+    pub scheduler: Arc<Scheduler>,
+    pub model_name: String,
+}
+
+/// A job's `settings`.
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    /// The edit that holds the prompts.
+    pass: i64,
+    quality: Quality,
+    first: u32,
+    last: u32,
+    model: ModelStamp,
+}
+
+#[derive(Default, Serialize)]
+pub struct Queued {
+    pub job: String,
+    pub layer: String,
+    /// One for each of the request's objects.
+    pub tracks: Vec<Track>,
+}
+
+impl Propagator {
+    /// Records the prompts as one edit, and queues their job. It blocks.
+    pub fn propagate(&self, request: Propagate) -> Result<Queued> {
+        let media = self.library.find(&request.media)?;
+        self.library.source(&media)?;
+        let (first, last) = (request.first.unwrap_or(0), request.last.unwrap_or(media.frames - 1));
+        check(&request, &media, first, last)?;
+        let (model, quality) = (self.models.stamp(&self.model_name), request.quality.unwrap_or(Quality::Draft));
+        let layer = match &request.layer {
+            Some(id) => self.layers.find(id)?.0,
+            None => Layer {
+                model: Some(model.clone()),
+                settings: Some(json!({ "quality": quality })),
+                ..Layer::new(&media, "Masks")
+            },
+        };
+        layer.check_current()?;
+        if layer.media != media.id {
+            fail!(BadRequest, "the layer belongs to other media");
+        }
+
+        let (mut queued, mut changed) = (Queued { layer: layer.id.clone(), ..Queued::default() }, None);
+        self.jobs.submit(|db| {
+            if request.layer.is_none() {
+                layer.insert(db)?;
+            }
+            let view = View::new(db, Layer::find(db, &layer.id)?);
+            let objects = request
+                .objects
+                .into_iter()
+                .map(|object| follow(db, &view, object, first, last))
+                .collect::<Result<Vec<_>>>()?;
+            let total = Schedule::new(&objects).results();
+            queued.tracks = objects.iter().map(|object| object.track).collect();
+            let (pass, change) = record_propagation(db, &media, &layer.id, objects)?;
+            let job = Job {
+                layer: Some(layer.id.clone()),
+                settings: json!(Plan { pass, quality, first, last, model }),
+                ..Job::new(JobKind::Propagation, &media.id, media.version, total)
+            };
+            (queued.job, changed) = (job.id.clone(), Some(change));
+            Ok(Some(job))
+        })?;
+        changed.inspect(|changed| self.layers.announce(&media.id, changed));
+        Ok(queued)
+    }
+}
+
+fn check(request: &Propagate, media: &Media, first: u32, last: u32) -> Result<()> {
+    if first > last || last >= media.frames {
+        fail!(BadRequest, "`first` and `last` must be frames from 0 to {}, in order", media.frames - 1);
+    }
+    if !(1..=MAX_OBJECTS).contains(&request.objects.len())
+        || request.objects.iter().any(|object| object.prompts.len() > MAX_PROMPTS)
+    {
+        fail!(BadRequest, "give 1 to {MAX_OBJECTS} `objects`, each with at most {MAX_PROMPTS} `prompts`");
+    }
+    let mut tracks = BTreeSet::new();
+    for object in &request.objects {
+        if object.track.is_some_and(|track| request.layer.is_none() || !tracks.insert(track)) {
+            fail!(BadRequest, "`track` needs the `layer` that it is in, and may be given once");
+        }
+        object.label.as_deref().map(|label| checked_text("label", label)).transpose()?;
+        let mut frames = BTreeSet::new();
+        for prompt in &object.prompts {
+            media.check_frame(prompt.frame)?;
+            if !(first..=last).contains(&prompt.frame) || !frames.insert(prompt.frame) {
+                fail!(BadRequest, "each of an object's prompts needs a frame of its own, from {first} to {last}");
+            }
+            let mask = prompt.rle.as_ref().map(|rle| Runs::from_rle(rle, (media.width, media.height))).transpose()?;
+            if mask.as_ref().is_some_and(|mask| mask.area() == 0) {
+                fail!(BadRequest, "a prompt's `rle` is empty");
+            }
+            if mask.is_none() || prompt.has_marks() {
+                checked_prompt(
+                    prompt.points.as_deref().unwrap_or_default(),
+                    prompt.bounds,
+                    (media.width, media.height),
+                )?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Works out which frames each of an object's new prompts is to recompute.
+fn follow(db: &Connection, view: &View, object: PropagatedObject, first: u32, last: u32) -> Result<Followed> {
+    let PropagatedObject { label, track, mut prompts } = object;
+    let Some(track) = track else {
+        let Some(label) = label.filter(|_| !prompts.is_empty()) else {
+            fail!(BadRequest, "a new object needs a `label` and at least one prompt")
+        };
+        return Ok(Followed {
+            track: Layer::new_track(db, &view.layer.id)?,
+            label,
+            spans: spans(prompts, BTreeSet::new(), first, last, |_| Ok(None))?,
+        });
+    };
+    let earlier = view.prompts()?.remove(&track).unwrap_or_default();
+    let label = match earlier.label {
+        Some(label) => label,
+        None => view.object_of(track, first)?.1.label,
+    };
+    if prompts.is_empty() {
+        prompts = seeds(view, track, first, last)?;
+    }
+    let mask_on = |frame| Ok(view.nearest(track, frame, frame..=frame)?.and_then(|(_, object)| object.rle));
+    Ok(Followed { track, label, spans: spans(prompts, earlier.by_frame.into_keys().collect(), first, last, mask_on)? })
+}
+
+/// Prompts taken from a track: what people drew of it, or else its best detection.
+fn seeds(view: &View, track: Track, first: u32, last: u32) -> Result<Vec<FramePrompt>> {
+    let mut drawn = Vec::new();
+    let scan = |visit: &mut dyn FnMut(_) -> _| {
+        view.for_each(first..=last, |mut result| {
+            result.objects.retain(|object| object.track == track);
+            drawn.extend(result.objects.iter().filter(|object| object.source == Origin::Human).map(|_| result.frame));
+            visit(result)
+        })
+    };
+    let Some(summary) = Summary::of(scan, view.layer.frames)?.tracks.pop() else {
+        fail!(BadRequest, "track {track} has no object from frame {first} to {last}; give a prompt")
+    };
+    let frames = if drawn.is_empty() { vec![summary.portrait.0] } else { drawn };
+    let seed = |frame| {
+        view.object_of(track, frame).map(|(frame, object)| FramePrompt {
+            frame,
+            points: None,
+            bounds: object.rle.is_none().then_some(object.bounds),
+            rle: object.rle,
+        })
+    };
+    frames.into_iter().take(MAX_PROMPTS).map(seed).collect()
+}
+
+fn spans(
+    prompts: Vec<FramePrompt>,
+    mut prompted: BTreeSet<u32>,
+    first: u32,
+    last: u32,
+    mask_on: impl Fn(u32) -> Result<Option<Rle>>,
+) -> Result<Vec<Span>> {
+    prompted.extend(prompts.iter().map(|prompt| prompt.frame));
+    let span = |prompt: FramePrompt| {
+        let frame = prompt.frame;
+        Ok(Span {
+            first: prompted.range(..frame).next_back().map_or(first, |before| first.max(before.midpoint(frame) + 1)),
+            last: prompted.range(frame + 1..).next().map_or(last, |after| last.min(after.midpoint(frame))),
+            corrected: if prompt.rle.is_none() { mask_on(frame)? } else { None },
+            prompt,
+        })
+    };
+    prompts.into_iter().map(span).collect()
+}
