@@ -90,6 +90,7 @@ macro_rules! internal_errors {
 }
 
 internal_errors! {
+    jpeg_encoder::EncodingError => "a picture could not be written",
     csv::Error => "a table could not be written",
     zip::result::ZipError => "an archive could not be written",
     rusqlite::Error => "the database failed",

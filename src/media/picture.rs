@@ -1,12 +1,11 @@
 //! A decoded frame, ready to be drawn at any size.
 
-use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{DynamicImage, RgbImage, imageops};
 
 use super::geometry::{Geometry, turned};
 use super::{Filter, Limits, photo, resize};
-use crate::error::Result;
+use crate::error::{Result, fail};
 
 const JPEG_QUALITY: u8 = 90;
 
@@ -75,7 +74,14 @@ impl PictureFormat {
         let mut bytes = Vec::new();
         match self {
             Self::Png => pixels.write_with_encoder(PngEncoder::new(&mut bytes))?,
-            Self::Jpeg => pixels.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?,
+            Self::Jpeg => {
+                let (Ok(width), Ok(height)) = (pixels.width().try_into(), pixels.height().try_into()) else {
+                    fail!(TooLarge, "a JPEG's sides are at most 65,535 pixels; ask for a PNG, or a smaller `width`")
+                };
+                let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, JPEG_QUALITY);
+                encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
+                encoder.encode(pixels, width, height, jpeg_encoder::ColorType::Rgb)?;
+            }
         }
         Ok(bytes)
     }

@@ -5,8 +5,8 @@ use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix
 use super::Precision;
 use super::buffer::{Scratch, Table};
 use super::calibration::Conditioning;
-use super::rotation::rotated;
-use super::simd::{ROUNDING_BIAS, add_rows, larger, magnitude, simd_fn};
+use super::rotation::rotate;
+use super::simd::{ROUNDING_BIAS, add_rows, larger, simd_fn};
 
 thread_local! {
     static FLOATS: GemmExecutor = GemmExecutor::new();
@@ -50,13 +50,7 @@ impl Matrix {
         }
         let mut levels = vec![0; outputs.rows * outputs.width];
         let (mut column_steps, mut column_sums) = (vec![0.0; outputs.rows], vec![0.0; outputs.rows]);
-        quantize_outputs(
-            Table::new(&rotated(outputs, None), outputs.width),
-            precision == Precision::Int8Paired,
-            &mut levels,
-            &mut column_steps,
-            &mut column_sums,
-        );
+        quantize_outputs(outputs, precision == Precision::Int8Paired, &mut levels, &mut column_steps, &mut column_sums);
         let levels = rten_tensor::Matrix::from_data([outputs.rows, outputs.width], &levels[..]);
         let levels = INTEGERS.with(|gemm| gemm.prepack_b(levels.transposed()));
         Self::Integer(IntegerMatrix { levels, column_steps, column_sums })
@@ -97,7 +91,7 @@ impl Matrix {
             Self::Integer(matrix) => {
                 let mut levels = Scratch::new(left.rows * left.width);
                 let mut scales = vec![RowScale::default(); left.rows];
-                quantize_rows(Table::new(&rotated(left, conditioning), left.width), &mut levels, &mut scales);
+                quantize_rows(left, conditioning, &mut levels, &mut scales);
                 matrix.multiply(&levels, &scales, bias)
             }
         }
@@ -131,14 +125,16 @@ fn signed_level(steps: f32) -> i8 {
 
 simd_fn! {
     fn quantize_outputs<'a>(isa, outputs: Table<'a>, is_paired: bool, levels: &'a mut [i8], steps: &'a mut [f32], sums: &'a mut [f32]) {
+        let rotated = &mut *Scratch::new(outputs.width);
         for (index, levels) in levels.chunks_exact_mut(outputs.width).enumerate() {
-            let pairs = if is_paired { outputs.row(index).as_chunks::<2>().0 } else { &[] };
+            let magnitude = rotate(isa, outputs.row(index), None, rotated);
+            let pairs = if is_paired { rotated.as_chunks::<2>().0 } else { &[] };
             // Magnitudes order as their bits do, and integer maxima vectorize.
             let widest_pair = f32::from_bits(pairs.iter().map(|[a, b]| (a + b).abs().to_bits()).fold(0, u32::max));
-            steps[index] = signed_step(larger(magnitude(isa, outputs.row(index)), widest_pair));
+            steps[index] = signed_step(larger(magnitude, widest_pair));
             let per_step = steps[index].recip();
             let mut sum = 0;
-            for (level, value) in levels.iter_mut().zip(outputs.row(index)) {
+            for (level, value) in levels.iter_mut().zip(&*rotated) {
                 *level = signed_level(value * per_step);
                 sum += i32::from(*level);
             }
@@ -168,14 +164,12 @@ simd_fn! {
 }
 
 simd_fn! {
-    fn quantize_rows<'a>(isa, rows: Table<'a>, levels: &'a mut [u8], scales: &'a mut [RowScale]) {
-        // Two loops, so that one row's division overlaps the next row's scan.
-        for (index, scale) in scales.iter_mut().enumerate() {
-            *scale = RowScale { step: signed_step(magnitude(isa, rows.row(index))), zero: 128.0 };
-        }
-        for (index, (levels, scale)) in levels.chunks_exact_mut(rows.width).zip(&*scales).enumerate() {
+    fn quantize_rows<'a>(isa, rows: Table<'a>, conditioning: Option<&'a Conditioning>, levels: &'a mut [u8], scales: &'a mut [RowScale]) {
+        let rotated = &mut *Scratch::new(rows.width);
+        for (index, (levels, scale)) in levels.chunks_exact_mut(rows.width).zip(scales).enumerate() {
+            *scale = RowScale { step: signed_step(rotate(isa, rows.row(index), conditioning, rotated)), zero: 128.0 };
             let (per_step, offset) = (scale.step.recip(), scale.zero + ROUNDING_BIAS);
-            for (level, value) in levels.iter_mut().zip(rows.row(index)) {
+            for (level, value) in levels.iter_mut().zip(&*rotated) {
                 *level = (value * per_step + offset).to_bits() as u8;
             }
         }

@@ -31,14 +31,14 @@ pub(super) const ROUNDING_BIAS: f32 = 12_582_912.0;
 
 /// Folds the lanes by halves, which compiles to a few shuffles rather than a serial chain.
 #[inline(always)]
-fn fold_lanes<S: Simd<Elem = f32>>(vector: S, combine: impl Fn(f32, f32) -> f32) -> f32 {
+pub(super) fn greatest_lane<S: Simd<Elem = f32>>(vector: S) -> f32 {
     let (source, mut lanes) = (vector.to_array(), [0.0; 16]);
     let lanes = &mut lanes[..source.as_ref().len()];
     lanes.copy_from_slice(source.as_ref());
     for half in [8, 4, 2, 1] {
         if half < lanes.len() {
             for lane in 0..half {
-                lanes[lane] = combine(lanes[lane], lanes[lane + half]);
+                lanes[lane] = larger(lanes[lane], lanes[lane + half]);
             }
         }
     }
@@ -78,7 +78,7 @@ pub(super) fn maximum<I: Isa>(isa: I, values: &[f32]) -> f32 {
         #[inline(always)]
         |high, x| ops.max(high, x),
     );
-    fold_lanes(highest, larger)
+    greatest_lane(highest)
 }
 
 /// The greatest distance of any value from zero.
@@ -93,7 +93,7 @@ pub(super) fn magnitude<I: Isa>(isa: I, values: &[f32]) -> f32 {
         #[inline(always)]
         |high, x| ops.max(high, ops.abs(x)),
     );
-    fold_lanes(highest, larger)
+    greatest_lane(highest)
 }
 
 #[inline(always)]

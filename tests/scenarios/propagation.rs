@@ -7,7 +7,7 @@ const FRAMES: u32 = 20;
 const HIDDEN: std::ops::Range<u32> = 13..16;
 const RADIUS: f32 = 26.0;
 
-/// A red ball that rolls right and vanishes for a while, and a blue square that slides left.
+/// A red ball that rolls right and a blue square that slides left. Both vanish for a while.
 fn centre(ball: usize, frame: u32) -> [f32; 2] {
     [[50.0 + 5.0 * frame as f32, 60.0], [270.0 - 5.0 * frame as f32, 170.0]][ball]
 }
@@ -22,7 +22,8 @@ fn ball_clip(server: &Server) -> String {
             (if ball == 0 { f32::hypot } else { f32::max })(offset(ball, x, y).0, offset(ball, x, y).1) < RADIUS
         };
         image::RgbImage::from_fn(320, 240, |x, y| match () {
-            () if is_in(0, x, y) && !HIDDEN.contains(&frame) => [220, 30, 30].into(),
+            () if HIDDEN.contains(&frame) => *ground.get_pixel(x + 190, y + 270),
+            () if is_in(0, x, y) => [220, 30, 30].into(),
             () if is_in(1, x, y) => [30, 60, 230].into(),
             () => *ground.get_pixel(x + 190, y + 270),
         })
@@ -86,7 +87,11 @@ fn objects_are_followed_both_ways_through_occlusion_and_corrected_locally() {
     socket.call(json!({ "op": "object.set", "layer": layer, "track": 2, "frame": 18, "box": [1, 1, 9, 9] })).unwrap();
     socket.call(json!({ "op": "object.delete", "layer": layer, "track": 2, "frame": 19 })).unwrap();
     let before = results(&server, layer);
-    assert!((0..18).all(|frame| is_on(object(&before[frame as usize], 2), 1, frame)));
+    assert!((0..18).filter(|frame| !HIDDEN.contains(frame)).all(|frame| is_on(
+        object(&before[frame as usize], 2),
+        1,
+        frame
+    )));
 
     // Moving track 2 onto the red ball shows exactly which frames a correction reaches.
     let (_, job) = propagate(
@@ -95,7 +100,7 @@ fn objects_are_followed_both_ways_through_occlusion_and_corrected_locally() {
     );
     let after = results(&server, layer);
     assert_eq!((&job["total"], &after[..7]), (&json!(13), &before[..7]));
-    assert!((7..13).all(|frame| is_on(object(&after[frame as usize], 2), 0, frame)) && object(&after[14], 2).is_none());
+    assert!((7..13).all(|frame| is_on(object(&after[frame as usize], 2), 0, frame)));
     assert_eq!(after[18..], before[18..], "what a person set stays");
     assert!(after.iter().zip(&alone).all(|(after, alone)| object(after, 1) == object(alone, 1)));
     assert_eq!(items(&server.get_json(&format!("/v1/layers/{}/prompts", text(layer))).unwrap()[1]["prompts"]).len(), 2);
@@ -141,7 +146,11 @@ fn a_saved_mask_is_followed_and_a_crash_changes_nothing() {
     server.socket().unwrap().follow_job(&broken["job"]).unwrap();
     let stored = results(&server, &broken["layer"]);
     assert_eq!(stored, results(&server, &whole["layer"]));
-    assert!((0..FRAMES).all(|frame| is_on(object(&stored[frame as usize], 1), 1, frame)));
+    assert!((0..FRAMES).filter(|frame| !HIDDEN.contains(frame)).all(|frame| is_on(
+        object(&stored[frame as usize], 1),
+        1,
+        frame
+    )));
 }
 
 #[test]

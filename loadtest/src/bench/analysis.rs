@@ -9,7 +9,7 @@ use super::peer::Peer;
 use super::report::Timings;
 use super::{Bench, click, save_frame};
 
-const DETECTIONS_PER_ROUND: u64 = 4;
+const DETECTIONS_PER_ROUND: u64 = 10;
 const CLICKS: u32 = 200;
 /// About the pace of a hover preview.
 const CLICK_INTERVAL: std::time::Duration = std::time::Duration::from_millis(40);

@@ -33,8 +33,9 @@ impl Decoder {
             Code::UnsupportedMedia
                 .because(format!("this FFmpeg cannot decode the video's codec ({}); convert it to H.264", id.name()))
         };
+        // Threads wait on each other's frames, so one more than the cores keeps those busy.
         let threads =
-            if purpose != Purpose::Probe { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+            if purpose == Purpose::Probe { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) + 1 };
         let mut options = Dictionary::new();
         options.set("threads", &threads.min(MAX_THREADS).to_string());
         if purpose == Purpose::Read {
