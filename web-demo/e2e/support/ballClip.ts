@@ -6,7 +6,8 @@ const [WIDTH_PX, HEIGHT_PX] = [640, 400];
 const RADIUS_PX = 50;
 const CENTRE_Y_PX = 130;
 const SPEED_PX_PER_FRAME = 10;
-const FRAMES_PER_SECOND = 25;
+export const FRAMES_PER_SECOND = 25;
+export const FRAMES = 50;
 
 /** An orange ball crosses a photo, so a mask made on the wrong frame lands in the wrong place. */
 export function drawBallClip(path: string): Promise<void> {
@@ -18,7 +19,7 @@ export function drawBallClip(path: string): Promise<void> {
     `[photo][ball]overlay=x=t*${SPEED_PX_PER_FRAME * FRAMES_PER_SECOND}:y=${CENTRE_Y_PX - RADIUS_PX}`,
   ];
   const input = loopedPhoto('rocket', String(FRAMES_PER_SECOND));
-  return ffmpeg(...input, '-filter_complex', filters.join(';'), '-frames:v', '50', ...H264, path);
+  return ffmpeg(...input, '-filter_complex', filters.join(';'), '-frames:v', String(FRAMES), ...H264, path);
 }
 
 /** Where the ball is, in fractions of the picture. */
@@ -42,6 +43,8 @@ export function measureOverlay(overlay: Locator, frame: number): Promise<{ paint
       const onBall = Math.hypot((x - centre.x) / radiusX, (y - centre.y) / radiusY) <= 1;
       const painted = data[4 * pixel + 3] !== 0;
       paintedPixels += Number(painted);
+      // Outlines and captions are opaque, and say nothing of the tint beneath them.
+      if (data[4 * pixel + 3] === 255) continue;
       both += Number(painted && onBall);
       either += Number(painted || onBall);
     }

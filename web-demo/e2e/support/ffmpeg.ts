@@ -16,6 +16,13 @@ export function loopedPhoto(name: PhotoName, framesPerSecond: string): string[] 
   return ['-loop', '1', '-framerate', framesPerSecond, '-i', photoPath(name)];
 }
 
+/** By decoding them all. */
+export async function countFrames(path: string): Promise<number> {
+  const entries = ['-select_streams', 'v', '-show_entries', 'stream=nb_read_frames', '-of', 'csv=p=0'];
+  const { stdout } = await promisify(execFile)('ffprobe', ['-v', 'error', '-count_frames', ...entries, path]);
+  return parseInt(stdout);
+}
+
 export async function ffmpeg(...args: string[]): Promise<void> {
   await promisify(execFile)('ffmpeg', ['-nostdin', '-v', 'error', '-y', ...args]);
 }

@@ -57,13 +57,18 @@ export class Reviewer {
   }
 
   async export(format: string): Promise<string> {
+    return readFile(await this.download(format), 'utf8');
+  }
+
+  /** Gives the path of the exported file. */
+  async download(format: string): Promise<string> {
     const { page } = this.app;
     await this.app.button('Export').click();
     const [download] = await Promise.all([
       page.waitForEvent('download'),
-      page.getByRole('link', { name: format }).click(),
+      page.getByRole('link').getByText(format, { exact: true }).click(),
     ]);
     await this.app.button('Close').click();
-    return readFile(await download.path(), 'utf8');
+    return download.path();
   }
 }
