@@ -103,6 +103,8 @@ fn run(arrivals: &flume::Receiver<Active>, scheduler: &Arc<Scheduler>) {
 
 fn step(active: &mut [Active]) -> Result<()> {
     let model = active[0].generation.model.clone();
+    // A short question must not wait for the whole of a long prompt.
+    active.sort_by_key(|active| active.generation.unread().len());
     let (mut budget, mut sequences, mut stepped) = (STEP_PROMPT_TOKENS, Vec::new(), Vec::new());
     for (place, active) in active.iter_mut().enumerate() {
         let unread = active.generation.unread().len();

@@ -97,16 +97,20 @@ impl Chat {
 
         // Checked with one tile for each picture first, so that a hopeless prompt encodes nothing.
         let (draft_model, draft) = (model.clone(), conversation.clone());
-        let transcript = blocking(move || {
+        let (transcript, mut least_tokens) = blocking(move || {
             let transcript = draft_model.render(&draft, context_tokens)?;
             let smallest = draft_model
                 .with_pictures(&transcript, &draft.pictures.iter().map(|_| Arc::default()).collect::<Vec<_>>());
-            check_fits(draft_model.slots(&smallest)?.len(), context_tokens).map(|()| transcript)
+            let least_tokens = draft_model.slots(&smallest)?.len();
+            check_fits(least_tokens, context_tokens).map(|()| (transcript, least_tokens))
         })
         .await?;
         let (mut pictures, mut images_encoded) = (Vec::new(), 0);
         for picture in &conversation.pictures {
-            pictures.push(self.images.encode(&model, picture, &mut images_encoded).await?);
+            let encoded = self.images.encode(&model, picture, &mut images_encoded).await?;
+            least_tokens += encoded.rows.len() - model.network.tile_tokens;
+            check_fits(least_tokens, context_tokens)?;
+            pictures.push(encoded);
         }
 
         let pieces = model.with_pictures(&transcript, &pictures);

@@ -99,6 +99,10 @@ fn options_limits_and_cancel_behave() {
     let long = socket
         .start(json!({ "op": "chat", "messages": [{ "role": "user", "content": "sea ".repeat(8000) }] }))
         .unwrap();
+    // A short question is not held up by a long prompt that came first.
+    for _ in 0..3 {
+        ask(&mut socket, &essay, json!({ "max_tokens": 1 }));
+    }
     socket.call(json!({ "op": "cancel", "target": long })).unwrap();
     assert_eq!(socket.until_terminal("id", long).unwrap().pop().unwrap()["type"], "cancelled");
 

@@ -116,7 +116,8 @@ async fn streamed(app: Data<App>, request: ChatRequest, mut envelope: Value) -> 
             send(Ok(with_image_counts(last, &done)));
         }
     };
-    let mut chunks = Box::pin(stream::select(chunks.into_stream(), work.into_stream().filter_map(async |()| None)));
+    let mut chunks =
+        Box::pin(stream::select(chunks.into_stream(), work.into_stream().filter_map(|()| std::future::ready(None))));
     // Until the request is accepted, a failure can still have its own status.
     let first = chunks.next().await.transpose()?;
     let events = stream::iter(first)
