@@ -120,22 +120,28 @@ impl Layers {
         })
     }
 
+    /// Undoing a propagation cancels its job. Redoing it brings back the frames that were finished.
     pub fn undo(&self, media: &str) -> Result<Changed> {
-        self.step(media, false)
+        let (entry, changed) = self.step(media, false)?;
+        self.jobs.end_where(media, |job| job.settings["pass"] == entry, None, || Ok(changed))
     }
 
     pub fn redo(&self, media: &str) -> Result<Changed> {
-        self.step(media, true)
+        self.step(media, true).map(|(_, changed)| changed)
     }
 
-    fn step(&self, media: &str, is_redo: bool) -> Result<Changed> {
-        self.change(media, |db| {
+    /// Also returns the id of the edit that it undid or redid.
+    fn step(&self, media: &str, is_redo: bool) -> Result<(i64, Changed)> {
+        let mut id = 0;
+        let changed = self.change(media, |db| {
             Media::find(db, media)?;
             let Some(entry) = next_to(db, media, is_redo)? else {
                 fail!(Conflict, "there is nothing to {}", if is_redo { "redo" } else { "undo" })
             };
             db.execute("UPDATE edits SET is_undone = ? WHERE id = ?", params![!is_redo, entry.id])?;
+            id = entry.id;
             entry.changed(db)
-        })
+        })?;
+        Ok((id, changed))
     }
 }

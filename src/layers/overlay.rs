@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use std::ops::RangeInclusive;
+
 use super::edit::{Edit, Followed};
 use super::output::DETECTION_PASS;
 use crate::protocol::{FramePrompt, FrameResult, Object, Origin, Track};
@@ -27,6 +29,8 @@ pub struct Overlay {
     removed: HashSet<(u32, Source)>,
     pub drawn: BTreeMap<u32, FrameResult>,
     pub prompts: BTreeMap<Track, Prompts>,
+    /// The frames that splits have left to a track. One that is not here has them all.
+    extents: HashMap<Track, RangeInclusive<u32>>,
     names: HashMap<Track, String>,
     labels: HashMap<Track, String>,
 }
@@ -52,6 +56,8 @@ impl Overlay {
             Edit::MergeTracks { tracks, into, label } => {
                 for track in tracks {
                     self.redirect(track, 0, Some(into));
+                    let (kept, added) = (self.extent(into), self.extent(track));
+                    self.extents.insert(into, *kept.start().min(added.start())..=*kept.end().max(added.end()));
                     if let Some(name) = self.names.remove(&track) {
                         self.names.entry(into).or_insert(name);
                     }
@@ -60,6 +66,8 @@ impl Overlay {
             }
             Edit::SplitTrack { track, frame, new_track } => {
                 self.redirect(track, frame, Some(new_track));
+                let (first, last) = self.extent(track).into_inner();
+                self.extents.extend([(track, first..=frame.saturating_sub(1)), (new_track, frame..=last)]);
                 self.labels.extend(self.labels.get(&track).cloned().map(|label| (new_track, label)));
             }
             Edit::DeleteTrack { track } => self.redirect(track, 0, None),
@@ -77,6 +85,10 @@ impl Overlay {
             }
             Edit::SetAnnotation { .. } | Edit::DeleteAnnotation { .. } => {}
         }
+    }
+
+    pub fn extent(&self, track: Track) -> RangeInclusive<u32> {
+        self.extents.get(&track).cloned().unwrap_or(0..=u32::MAX)
     }
 
     /// Gives a track's own detections an entry, so that it can be changed.

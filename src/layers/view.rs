@@ -75,6 +75,11 @@ impl<'a> View<'a> {
         ))
     }
 
+    /// The frames that splits have left to a track.
+    pub fn extent(&self, track: Track) -> Result<RangeInclusive<u32>> {
+        Ok(self.overlay(&(0..=0))?.extent(track))
+    }
+
     pub fn prompts(&self) -> Result<BTreeMap<Track, Prompts>> {
         Ok(self.overlay(&(0..=0))?.prompts)
     }

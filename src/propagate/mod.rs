@@ -6,11 +6,11 @@
 mod follower;
 mod runner;
 mod schedule;
+mod spans;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -18,9 +18,9 @@ pub use self::runner::PropagationRunner;
 use self::schedule::Schedule;
 use crate::error::{Result, fail};
 use crate::jobs::{Job, JobKind, Jobs};
-use crate::layers::{Followed, Layer, Layers, Span, Summary, View, checked_text, record_propagation};
+use crate::layers::{Layer, Layers, View, checked_text, record_propagation};
 use crate::library::{Library, Media};
-use crate::protocol::{FramePrompt, Origin, Propagate, PropagatedObject, Quality, Rle, Track};
+use crate::protocol::{Propagate, Quality, Track};
 use crate::runtime::{ModelPool, ModelStamp, Scheduler};
 use crate::segment::{Runs, checked_prompt};
 
@@ -72,6 +72,8 @@ impl Propagator {
             },
         };
         layer.check_current()?;
+        let layers_own = layer.settings.as_ref().and_then(|settings| Quality::deserialize(&settings["quality"]).ok());
+        let quality = request.quality.or(layers_own).unwrap_or(quality);
         if layer.media != media.id {
             fail!(BadRequest, "the layer belongs to other media");
         }
@@ -85,7 +87,7 @@ impl Propagator {
             let objects = request
                 .objects
                 .into_iter()
-                .map(|object| follow(db, &view, object, first, last))
+                .map(|object| spans::follow(db, &view, object, first..=last))
                 .collect::<Result<Vec<_>>>()?;
             let total = Schedule::new(&objects).results();
             queued.tracks = objects.iter().map(|object| object.track).collect();
@@ -138,74 +140,4 @@ fn check(request: &Propagate, media: &Media, first: u32, last: u32) -> Result<()
         }
     }
     Ok(())
-}
-
-/// Works out which frames each of an object's new prompts is to recompute.
-fn follow(db: &Connection, view: &View, object: PropagatedObject, first: u32, last: u32) -> Result<Followed> {
-    let PropagatedObject { label, track, mut prompts } = object;
-    let Some(track) = track else {
-        let Some(label) = label.filter(|_| !prompts.is_empty()) else {
-            fail!(BadRequest, "a new object needs a `label` and at least one prompt")
-        };
-        return Ok(Followed {
-            track: Layer::new_track(db, &view.layer.id)?,
-            label,
-            spans: spans(prompts, BTreeSet::new(), first, last, |_| Ok(None))?,
-        });
-    };
-    let earlier = view.prompts()?.remove(&track).unwrap_or_default();
-    let label = match earlier.label {
-        Some(label) => label,
-        None => view.object_of(track, first)?.1.label,
-    };
-    if prompts.is_empty() {
-        prompts = seeds(view, track, first, last)?;
-    }
-    let mask_on = |frame| Ok(view.nearest(track, frame, frame..=frame)?.and_then(|(_, object)| object.rle));
-    Ok(Followed { track, label, spans: spans(prompts, earlier.by_frame.into_keys().collect(), first, last, mask_on)? })
-}
-
-/// Prompts taken from a track: what people drew of it, or else its best detection.
-fn seeds(view: &View, track: Track, first: u32, last: u32) -> Result<Vec<FramePrompt>> {
-    let mut drawn = Vec::new();
-    let scan = |visit: &mut dyn FnMut(_) -> _| {
-        view.for_each(first..=last, |mut result| {
-            result.objects.retain(|object| object.track == track);
-            drawn.extend(result.objects.iter().filter(|object| object.source == Origin::Human).map(|_| result.frame));
-            visit(result)
-        })
-    };
-    let Some(summary) = Summary::of(scan, view.layer.frames)?.tracks.pop() else {
-        fail!(BadRequest, "track {track} has no object from frame {first} to {last}; give a prompt")
-    };
-    let frames = if drawn.is_empty() { vec![summary.portrait.0] } else { drawn };
-    let seed = |frame| {
-        view.object_of(track, frame).map(|(frame, object)| FramePrompt {
-            frame,
-            points: None,
-            bounds: object.rle.is_none().then_some(object.bounds),
-            rle: object.rle,
-        })
-    };
-    frames.into_iter().take(MAX_PROMPTS).map(seed).collect()
-}
-
-fn spans(
-    prompts: Vec<FramePrompt>,
-    mut prompted: BTreeSet<u32>,
-    first: u32,
-    last: u32,
-    mask_on: impl Fn(u32) -> Result<Option<Rle>>,
-) -> Result<Vec<Span>> {
-    prompted.extend(prompts.iter().map(|prompt| prompt.frame));
-    let span = |prompt: FramePrompt| {
-        let frame = prompt.frame;
-        Ok(Span {
-            first: prompted.range(..frame).next_back().map_or(first, |before| first.max(before.midpoint(frame) + 1)),
-            last: prompted.range(frame + 1..).next().map_or(last, |after| last.min(after.midpoint(frame))),
-            corrected: if prompt.rle.is_none() { mask_on(frame)? } else { None },
-            prompt,
-        })
-    };
-    prompts.into_iter().map(span).collect()
 }

@@ -65,6 +65,20 @@ fn a_newer_hover_or_a_cancel_ends_the_older_request() {
 }
 
 #[test]
+fn a_closed_socket_gives_up_its_requests() {
+    let server = server(&[("max_model_requests", "1")]);
+    let (id, _) = server.upload(&photo("coffee.png")).unwrap();
+    let (mut leaving, mut staying) = (server.socket().unwrap(), server.socket().unwrap());
+    staying.subscribe("models").unwrap();
+    leaving.start(click(&id, json!({}))).unwrap();
+    staying.receive_where(|event| event["type"] == "progress").unwrap();
+    assert_eq!(staying.outcome(click(&id, json!({}))).unwrap()["code"], "overloaded");
+    leaving.stream.close(None).unwrap();
+    while leaving.stream.read().is_ok() {}
+    staying.call(click(&id, json!({}))).unwrap();
+}
+
+#[test]
 fn bad_prompts_are_refused_before_any_model_is_needed() {
     let no_weights = tempfile::tempdir().unwrap();
     let server = server(&[("segment_model", no_weights.path().to_str().unwrap())]);

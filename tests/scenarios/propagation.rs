@@ -125,6 +125,39 @@ fn objects_are_followed_both_ways_through_occlusion_and_corrected_locally() {
 }
 
 #[test]
+fn corrections_fill_gaps_and_respect_splits_and_undo_stops_the_job() {
+    let server = server(&[]);
+    let (media, mut socket) = (ball_clip(&server), server.socket().unwrap());
+    let (queued, _) = propagate(
+        &mut socket,
+        json!({ "media": media, "last": 2, "objects": [{ "label": "red", "prompts": [box_prompt(0, 0)] }] }),
+    );
+    let layer = &queued["layer"];
+    let correction =
+        |object: Value| json!({ "op": "propagate", "media": media, "layer": layer, "last": 11, "objects": [object] });
+    let spans = || {
+        items(&server.get_json(&format!("/v1/layers/{}/tracks", text(layer))).unwrap())
+            .iter()
+            .map(|track| track["spans"].clone())
+            .collect::<Value>()
+    };
+    propagate(&mut socket, correction(json!({ "track": 1, "prompts": [box_prompt(0, 11)] })));
+    assert_eq!(spans(), json!([[[0, 11]]]));
+
+    socket.call(json!({ "op": "track.split", "layer": layer, "track": 1, "frame": 6 })).unwrap();
+    let (_, job) = propagate(&mut socket, correction(json!({ "track": 2 })));
+    assert_eq!((spans(), &job["total"]), (json!([[[0, 5]], [[6, 11]]]), &json!(6)));
+    assert_eq!(
+        server.get_json(&format!("/v1/layers/{}/prompts", text(layer))).unwrap()[1]["prompts"],
+        json!([box_prompt(0, 11)])
+    );
+
+    let undone = socket.call(merged(correction(json!({ "track": 1 })), json!({ "quality": "full" }))).unwrap();
+    socket.call(json!({ "op": "undo", "media": media })).unwrap();
+    assert_eq!(server.get_json(&format!("/v1/jobs/{}", text(&undone["job"]))).unwrap()["state"], "cancelled");
+}
+
+#[test]
 fn a_saved_mask_is_followed_and_a_crash_changes_nothing() {
     let mut server = server(&[]);
     let (media, mut socket) = (ball_clip(&server), server.socket().unwrap());
