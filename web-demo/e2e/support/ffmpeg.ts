@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
 import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
 export type PhotoName = 'astronaut' | 'cat' | 'coffee' | 'rocket';
 
-export const REPOSITORY_ROOT = resolve(import.meta.dirname, '../../..');
+export const REPOSITORY_ROOT = resolve(fileURLToPath(new URL('../../..', import.meta.url)));
 export const H264 = ['-c:v', 'libx264', '-preset', 'veryfast', '-pix_fmt', 'yuv420p'];
 
 export function photoPath(name: PhotoName): string {
