@@ -91,9 +91,7 @@ impl Layers {
     /// Replaces the annotation `id`, or adds one.
     pub fn annotate(&self, media: &str, id: Option<&str>, mut remark: Remark) -> Result<Annotation> {
         let media = self.library.find(media)?;
-        if remark.first > remark.last || remark.last >= media.frames {
-            fail!(BadRequest, "`first` and `last` must be frames from 0 to {}, in order", media.frames - 1);
-        }
+        media.check_range(remark.first, remark.last)?;
         if remark.note.as_ref().is_some_and(|note| note.chars().count() > MAX_NOTE_CHARACTERS) {
             fail!(BadRequest, "a `note` has at most {MAX_NOTE_CHARACTERS} characters");
         }

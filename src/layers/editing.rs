@@ -33,7 +33,7 @@ impl Layers {
             fail!(BadRequest, "`tracks` must name 1 to {MAX_MERGED_TRACKS} tracks other than `into`");
         }
         self.edit(layer, |_, view| {
-            let summaries = Summary::of(|visit| view.for_each(0..=u32::MAX, visit), view.layer.frames)?.tracks;
+            let summaries = Summary::of_layer(view)?.tracks;
             let label_of = |track: &Track| match summaries.iter().find(|summary| summary.track == *track) {
                 Some(summary) => Ok(summary.label.clone()),
                 None => view.object_of(*track, 0).map(|(_, object)| object.label),

@@ -91,13 +91,7 @@ impl Layers {
         let (layers, id) = (self.clone(), id.to_owned());
         let (layer, _) = blocking(move || layers.find(&id)).await?;
         let (layers, id) = (self.clone(), layer.id.clone());
-        let scan = |_| {
-            blocking(move || {
-                layers
-                    .read(&id, |view| Summary::of(|visit| view.for_each(0..=u32::MAX, visit), view.layer.frames))
-                    .map(Arc::new)
-            })
-        };
+        let scan = |_| blocking(move || layers.read(&id, Summary::of_layer).map(Arc::new));
         self.summaries.get((layer.id, layer.revision), Priority::Click, scan).await
     }
 

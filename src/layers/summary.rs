@@ -62,6 +62,10 @@ impl Spans {
 }
 
 impl Summary {
+    pub fn of_layer(view: &super::View) -> Result<Self> {
+        Self::of(|visit| view.for_each(0..=u32::MAX, visit), view.layer.frames)
+    }
+
     /// Summarizes the results that `scan` passes, in frame order, to its argument.
     pub fn of(
         scan: impl FnOnce(&mut dyn FnMut(FrameResult) -> Result<()>) -> Result<()>,

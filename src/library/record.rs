@@ -104,6 +104,13 @@ impl Media {
         Ok(())
     }
 
+    pub fn check_range(&self, first: u32, last: u32) -> Result<()> {
+        if first > last || last >= self.frames {
+            fail!(BadRequest, "`first` and `last` must be frames from 0 to {}, in order", self.frames - 1);
+        }
+        Ok(())
+    }
+
     pub fn find(db: &Connection, id: &str) -> Result<Self> {
         match Self::select(db, "id = ?", [id])?.pop() {
             Some(media) => Ok(media),

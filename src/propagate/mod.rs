@@ -62,18 +62,17 @@ impl Propagator {
         self.library.source(&media)?;
         let (first, last) = (request.first.unwrap_or(0), request.last.unwrap_or(media.frames - 1));
         check(&request, &media, first, last)?;
-        let (model, quality) = (self.models.stamp(&self.model_name), request.quality.unwrap_or(Quality::Draft));
-        let layer = match &request.layer {
-            Some(id) => self.layers.find(id)?.0,
-            None => Layer {
-                model: Some(model.clone()),
-                settings: Some(json!({ "quality": quality })),
-                ..Layer::new(&media, "Masks")
-            },
-        };
+        let named = request.layer.as_ref().map(|id| self.layers.find(id)).transpose()?.map(|(layer, _)| layer);
+        let layers_own =
+            named.as_ref().and_then(|layer| Quality::deserialize(&layer.settings.as_ref()?["quality"]).ok());
+        let (model, quality) =
+            (self.models.stamp(&self.model_name), request.quality.or(layers_own).unwrap_or(Quality::Draft));
+        let layer = named.unwrap_or_else(|| Layer {
+            model: Some(model.clone()),
+            settings: Some(json!({ "quality": quality })),
+            ..Layer::new(&media, "Masks")
+        });
         layer.check_current()?;
-        let layers_own = layer.settings.as_ref().and_then(|settings| Quality::deserialize(&settings["quality"]).ok());
-        let quality = request.quality.or(layers_own).unwrap_or(quality);
         if layer.media != media.id {
             fail!(BadRequest, "the layer belongs to other media");
         }
@@ -106,9 +105,7 @@ impl Propagator {
 }
 
 fn check(request: &Propagate, media: &Media, first: u32, last: u32) -> Result<()> {
-    if first > last || last >= media.frames {
-        fail!(BadRequest, "`first` and `last` must be frames from 0 to {}, in order", media.frames - 1);
-    }
+    media.check_range(first, last)?;
     if !(1..=MAX_OBJECTS).contains(&request.objects.len())
         || request.objects.iter().any(|object| object.prompts.len() > MAX_PROMPTS)
     {
