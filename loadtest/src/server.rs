@@ -3,9 +3,13 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
+
+/// Only so that a server that will not stop fails a run rather than hanging it.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Killed when dropped.
 pub struct Server {
@@ -47,9 +51,30 @@ impl Server {
     }
 
     pub fn terminate(&mut self) -> Result<ExitStatus> {
+        self.signal(libc::SIGTERM)?;
+        self.wait_for_exit()
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// Not for use between `wait_for_exit` and a restart, when the id may be another process's.
+    pub fn signal(&self, signal: i32) -> Result<()> {
         // SAFETY: this only sends a signal, to a child that has not been waited for.
-        unsafe { libc::kill(self.process.id().try_into()?, libc::SIGTERM) };
-        Ok(self.process.wait()?)
+        unsafe { libc::kill(self.process.id().try_into()?, signal) };
+        Ok(())
+    }
+
+    pub fn wait_for_exit(&mut self) -> Result<ExitStatus> {
+        let started = Instant::now();
+        loop {
+            if let Some(status) = self.process.try_wait()? {
+                return Ok(status);
+            }
+            ensure!(started.elapsed() < EXIT_TIMEOUT, "the server has not exited after {EXIT_TIMEOUT:?}");
+            std::thread::sleep(Duration::from_millis(5));
+        }
     }
 
     /// Resident memory now.
