@@ -1,124 +1,105 @@
 //! Analysis jobs over the socket. The peers time their networks alone; our times include decoding,
 //! tracking and storing.
 
-use anyhow::{Context, Result};
-use loadtest::{Server, Socket, ffmpeg};
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::peer::Peer;
-use super::report::Timings;
-use super::{Bench, click, save_frame};
+use super::ceiling::Work;
+use super::contest::Contest;
+use super::inputs::save_frame;
+use super::jobs::analyze;
+use super::peer::{Engine, Peer};
+use super::report::elapsed_ms;
+use super::row::{Findings, Row};
+use super::{Bench, accuracy, number};
 
-const DETECTIONS_PER_ROUND: u64 = 10;
-const CLICKS: u32 = 200;
-/// About the pace of a hover preview.
-const CLICK_INTERVAL: std::time::Duration = std::time::Duration::from_millis(40);
+const DETECTIONS_PER_ROUND: usize = 10;
+pub const ACCURATE_SHORT_SIDE: u32 = 800;
+const FAST_SHORT_SIDE: u32 = 360;
+const MAX_LONG_SIDE: f64 = 1333.0;
+/// 192 GFLOP at 750×1333.
+const GFLOP_PER_PIXEL: f64 = 192.0 / (750.0 * 1333.0);
 
-/// Runs a job to its end, and returns its layer.
-fn analyze(socket: &mut Socket, mut request: Value) -> Result<Value> {
-    request["op"] = "analyze".into();
-    let mut queued = socket.call(request)?;
-    socket.follow_job(&queued["job"])?;
-    Ok(queued["layer"].take())
+pub fn peer_request(picture: &Path, short_side: u32, threshold: f64) -> Value {
+    json!({ "op": "detect", "image": picture, "short_side": short_side, "threshold": threshold })
 }
 
-pub fn speed(bench: &Bench) -> Result<()> {
+/// The size at which the detector sees `media`, and its work on one frame.
+fn size_and_gflop(media: &Value, short_side: u32) -> Result<(String, f64)> {
+    let (width, height) = (number(media, "width")?, number(media, "height")?);
+    let scale = (f64::from(short_side) / width.min(height)).min(MAX_LONG_SIDE / width.max(height));
+    Ok((format!("{:.0}×{:.0}", height * scale, width * scale), GFLOP_PER_PIXEL * width * height * scale * scale))
+}
+
+pub fn speed(bench: &Bench) -> Result<Findings> {
     let server = bench.server()?;
-    let ((id, media), mut socket) = (server.upload(&bench.video(&server)?)?, server.socket()?);
-    let mut peers = Peer::start_all(bench, "detr.py", &["onnxruntime", "pytorch"])?;
-    let end = server.get_json(&format!("/v1/media/{id}/timestamps"))?["times"][DETECTIONS_PER_ROUND as usize].take();
-    let (request, picture) = (json!({ "media": id, "preset": "accurate", "end": end }), save_frame(&server, &id, 0)?);
-    analyze(&mut socket, request.clone())?;
+    let ((id, media), mut socket) = (server.upload(&bench.video()?)?, server.socket()?);
+    let mut peers = Peer::start_all(bench, "detr.py", &Engine::ALL)?;
+    let end = server.get_json(&format!("/v1/media/{id}/timestamps"))?["times"][DETECTIONS_PER_ROUND].take();
+    let (accurate_job, picture) =
+        (json!({ "media": id, "preset": "accurate", "end": end }), save_frame(&server, &id, 0)?);
+    analyze(&mut socket, accurate_job.clone())?;
 
-    let (mut ours, mut theirs, mut fast) =
-        (Timings::default(), vec![Timings::default(); peers.len()], Timings::default());
+    let [mut accurate, mut fast] = <[Contest; 2]>::default();
+    let mut fast_detections = 0.0;
     for _ in 0..bench.rounds {
-        ours.time(|| analyze(&mut socket, request.clone()))?;
-        for (peer, timings) in peers.iter_mut().zip(&mut theirs) {
-            timings.0.push(peer.time(&json!({ "op": "detect", "image": picture }))?);
+        let started = Instant::now();
+        analyze(&mut socket, accurate_job.clone())?;
+        accurate.ours.0.push(elapsed_ms(started) / DETECTIONS_PER_ROUND as f64);
+        for peer in &mut peers {
+            let detection_ms = peer.time(&peer_request(&picture, ACCURATE_SHORT_SIDE, 1.0))?;
+            accurate.record(peer, detection_ms);
         }
-        fast.time(|| analyze(&mut socket, json!({ "media": id, "preset": "fast" })))?;
-    }
-    ours.0.iter_mut().for_each(|job_ms| *job_ms /= DETECTIONS_PER_ROUND as f64);
-    ours.print("one detection, accurate", peers.iter().map(|peer| &*peer.name).zip(&theirs));
-    println!(
-        "fast analysis: {:.2}x real time",
-        media["duration"].as_f64().context("no duration")? * 1000.0 / fast.median()
-    );
 
-    click::click(&mut socket, click::request(&media, 0, 0, false))?;
-    for state in ["idle", "while a job runs"] {
-        let mut clicks = Timings::default();
-        for number in 0..CLICKS {
-            clicks.time(|| click::click(&mut socket, click::request(&media, 0, number, false)))?;
-            std::thread::sleep(CLICK_INTERVAL);
+        let layer = fast.ours.time(|| analyze(&mut socket, json!({ "media": id, "preset": "fast" })))?;
+        let stride = number(&server.get_json(&format!("/v1/layers/{layer}"))?["settings"], "stride")?;
+        // The first frame and the last are both detected.
+        fast_detections = ((number(&media, "frames")? - 1.0) / stride).ceil() + 1.0;
+        for peer in &mut peers {
+            let detection_ms = peer.time(&peer_request(&picture, FAST_SHORT_SIDE, 1.0))?;
+            fast.record(peer, fast_detections * detection_ms);
         }
-        clicks.print(&format!("warm click, {state}"), []);
-        socket.call(json!({ "op": "analyze", "media": id, "preset": "accurate" }))?;
     }
-    Ok(())
+    let (accurate_size, accurate_gflop) = size_and_gflop(&media, ACCURATE_SHORT_SIDE)?;
+    let (fast_size, fast_gflop) = size_and_gflop(&media, FAST_SHORT_SIDE)?;
+    let duration_secs = number(&media, "duration")?;
+    let rows = vec![
+        accurate
+            .row(format!("Detection, {accurate_size}"), &server)?
+            .goal(1.5, 2.0)
+            .nominal(Work::Gflop(accurate_gflop)),
+        Row::timed(
+            format!("`fast` analysis, detecting {:.1} frames a second of video", fast_detections / duration_secs),
+            fast.ours.median(),
+            &server,
+        )?
+        .beside("Real time", duration_secs * 1000.0)
+        .goal(1.0, 2.0),
+        fast.row(format!("The same, beside {fast_detections} detections at {fast_size}"), &server)?
+            .nominal(Work::Gflop(fast_detections * fast_gflop)),
+    ];
+    Ok(Findings { rows, checks: accuracy::boxes(bench, &server, &media, &mut peers)?.into_iter().collect() })
 }
 
-pub fn scale(bench: &Bench) -> Result<()> {
-    for (name, arguments, preset) in [
-        ("1 minute", "-stream_loop -1 -i {} -t 60 -an -c copy {}", "fast"),
-        ("10 minutes", "-stream_loop -1 -i {} -t 600 -an -c copy {}", "fast"),
-        ("4K", "-i {} -frames:v 30 -an -vf scale=3840:2160 -preset veryfast {}", "accurate"),
+pub fn scale(bench: &Bench) -> Result<Findings> {
+    let (video, mut rows) = (bench.video()?, Vec::new());
+    let to_4k = "-i {} -frames:v 30 -an -vf scale=3840:2160 -preset veryfast";
+    for (name, file, preset) in [
+        ("1 minute", bench.looped(&video, 60)?, "fast"),
+        ("10 minutes", bench.looped(&video, 600)?, "fast"),
+        ("4K", bench.generate("4k.mp4", to_4k, &[&video])?, "accurate"),
     ] {
         let server = bench.server()?;
-        ffmpeg(arguments, &[&bench.video(&server)?, &server.scratch("scaled.mp4")])?;
-        let ((id, media), mut socket, mut job) =
-            (server.upload(&server.scratch("scaled.mp4"))?, server.socket()?, Timings::default());
+        let ((id, media), mut socket) = (server.upload(&file)?, server.socket()?);
         server.get_json("/v1/labels")?;
-        job.time(|| analyze(&mut socket, json!({ "media": id, "preset": preset })))?;
-        let frame_ms = job.median() / media["frames"].as_f64().context("no frames")?;
-        println!(
-            "{name}, {preset}: {frame_ms:.1} ms a frame, memory {:.0} MB at the end and {:.0} MB at its peak",
-            server.memory_mb()?,
-            server.peak_memory_mb()?
-        );
+        let started = Instant::now();
+        analyze(&mut socket, json!({ "media": id, "preset": preset }))?;
+        let frame_ms = elapsed_ms(started) / number(&media, "frames")?;
+        let work = format!("A frame of {name} at `{preset}`, with {:.0} MB at the end", server.memory_mb()?);
+        rows.push(Row::timed(work, frame_ms, &server)?);
     }
-    Ok(())
-}
-
-/// How many of `accurate`'s sure boxes `fast` has too, on every tenth frame of each video.
-pub fn recall(bench: &Bench, videos: &[std::path::PathBuf]) -> Result<()> {
-    let (server, mut totals) = (bench.server()?, (0, 0));
-    for video in videos {
-        let ((id, _), mut socket) = (server.upload(video)?, server.socket()?);
-        let accurate = results(
-            &server,
-            &analyze(&mut socket, json!({ "media": id, "preset": "accurate", "stride": 10, "threshold": 0.9 }))?,
-        )?;
-        let fast = results(&server, &analyze(&mut socket, json!({ "media": id, "preset": "fast" }))?)?;
-        let (mut found, mut wanted) = (0, 0);
-        for (accurate, fast) in accurate.iter().zip(&fast) {
-            for object in accurate.iter().filter(|object| object["source"] == "model") {
-                wanted += 1;
-                found +=
-                    u32::from(fast.iter().any(|other| other["label"] == object["label"] && iou(object, other) >= 0.5));
-            }
-        }
-        println!("{}: {found} of {wanted}", video.display());
-        totals = (totals.0 + found, totals.1 + wanted);
-    }
-    println!("fast recovers {:.1}% of accurate's boxes", 100.0 * f64::from(totals.0) / f64::from(totals.1));
-    Ok(())
-}
-
-/// Each frame's objects.
-fn results(server: &Server, layer: &Value) -> Result<Vec<Vec<Value>>> {
-    let results = server.get_json(&format!("/v1/layers/{}/results", layer.as_str().context("no layer")?))?;
-    Ok(results
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|result| result["objects"].as_array().cloned().unwrap_or_default())
-        .collect())
-}
-
-fn iou(a: &Value, b: &Value) -> f64 {
-    let [a, b] = [a, b].map(|object| [0, 1, 2, 3].map(|edge| object["box"][edge].as_f64().unwrap_or(0.0)));
-    let shared = (a[2].min(b[2]) - a[0].max(b[0])).max(0.0) * (a[3].min(b[3]) - a[1].max(b[1])).max(0.0);
-    shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+    Ok(rows.into())
 }

@@ -1,80 +1,113 @@
 //! Mask tracking. PyTorch times its network alone; our times include decoding, RLE and storing.
 
-use anyhow::{Context, Result};
-use loadtest::{Socket, ffmpeg};
+use anyhow::{Result, ensure};
+use loadtest::Socket;
 use serde_json::{Value, json};
 
-use super::peer::Peer;
+use super::ceiling::Work;
+use super::contest::Contest;
+use super::inputs::save_frame;
+use super::jobs::Job;
+use super::peer::{Engine, Peer};
 use super::report::Timings;
-use super::{Bench, save_frame};
+use super::row::{Findings, Row};
+use super::{Bench, click};
 
 /// The model's memory is full from this frame on.
 const FIRST_TIMED_FRAME: u64 = 7;
+const TIMED_FRAMES_PER_JOB: u64 = 2;
 
-fn boxes(media: &Value, count: usize) -> Vec<[f64; 4]> {
+/// Attending over seven memories in four layers, and encoding one more.
+const FULL_MEMORY_GFLOP: f64 = 617.0;
+const DRAFT_MEMORY_GFLOP: f64 = 51.0;
+
+/// Tall boxes: one in the middle, and the others spread across the picture.
+fn boxes(media: &Value, count: u32) -> Vec<[f64; 4]> {
     let [width, height] = ["width", "height"].map(|side| media[side].as_f64().unwrap_or(0.0));
-    [0.35, 0.05, 0.65][..count]
-        .iter()
+    (0..count)
+        .map(|index| 0.7 * (0.5 + f64::from(index) / f64::from(count)).fract())
         .map(|left| [left * width, 0.2 * height, (left + 0.3) * width, 0.8 * height])
         .collect()
 }
 
-/// Starts a job, and subscribes to it.
-fn start(socket: &mut Socket, media: &Value, boxes: &[[f64; 4]], quality: &str, last: u64) -> Result<()> {
-    let objects: Vec<_> =
-        boxes.iter().map(|bounds| json!({ "label": "object", "prompts": [{ "frame": 0, "box": bounds }] })).collect();
-    let queued = socket.call(
-        json!({ "op": "propagate", "media": media["id"], "objects": objects, "quality": quality, "last": last }),
-    )?;
-    socket.subscribe(&format!("job/{}", queued["job"].as_str().context("no job")?)).map(drop)
+pub fn start(socket: &mut Socket, media: &Value, object_count: u32, quality: &str) -> Result<Job> {
+    let objects: Vec<_> = boxes(media, object_count)
+        .iter()
+        .map(|bounds| json!({ "label": "object", "prompts": [{ "frame": 0, "box": bounds }] }))
+        .collect();
+    Job::start(socket, json!({ "op": "propagate", "media": media["id"], "objects": objects, "quality": quality }))
 }
 
-fn wait_for_frame(socket: &mut Socket, frame: u64) -> Result<()> {
+pub fn wait_for_frame(socket: &mut Socket, job: &Job, frame: u64) -> Result<()> {
     loop {
-        let event = socket.receive()?;
-        anyhow::ensure!(event["type"] != "failed", "{event}");
+        let event = socket.receive_where(|event| event["topic"] == job.topic)?;
+        ensure!(event["type"] != "failed" && event["type"] != "done", "frame {frame} did not come: {event}");
         if event["frame"] == frame {
             return Ok(());
         }
     }
 }
 
-pub fn speed(bench: &Bench) -> Result<()> {
-    let server = bench.server()?;
-    let ((id, media), mut socket) = (server.upload(&bench.video(&server)?)?, server.socket()?);
-    let mut peers = Peer::start_all(bench, "sam2_video.py", &["pytorch"])?;
-    let end = FIRST_TIMED_FRAME + u64::from(bench.rounds);
-    let images = (0..end).map(|frame| save_frame(&server, &id, frame)).collect::<Result<Vec<_>>>()?;
-    for (quality, side, count) in [("draft", 512, 1), ("draft", 512, 3), ("full", 1024, 1), ("full", 1024, 3)] {
-        let (boxes, mut ours, mut theirs) = (boxes(&media, count), Timings::default(), Timings::default());
-        start(&mut socket, &media, &boxes, quality, end - 1)?;
-        wait_for_frame(&mut socket, FIRST_TIMED_FRAME - 1)?;
-        (FIRST_TIMED_FRAME..end).try_for_each(|frame| ours.time(|| wait_for_frame(&mut socket, frame)))?;
-        for peer in &mut peers {
-            theirs.0.push(peer.time(
-                &json!({ "op": "track", "images": images, "side": side, "boxes": boxes, "skipped": FIRST_TIMED_FRAME }),
-            )?);
-        }
-        ours.print(
-            &format!("a frame at {quality}, {count} of 3 objects"),
-            peers.iter().map(|peer| (&*peer.name, &theirs)),
-        );
+/// Times some frames once the memory is full, and then cancels the job.
+pub fn time_frames(socket: &mut Socket, job: Job, timings: &mut Timings) -> Result<()> {
+    wait_for_frame(socket, &job, FIRST_TIMED_FRAME - 1)?;
+    for frame in FIRST_TIMED_FRAME..FIRST_TIMED_FRAME + TIMED_FRAMES_PER_JOB {
+        timings.time(|| wait_for_frame(socket, &job, frame))?;
     }
-    println!("peak memory: {:.0} MB", server.peak_memory_mb()?);
-    Ok(())
+    job.cancel(socket)
 }
 
-pub fn memory(bench: &Bench) -> Result<()> {
-    let server = bench.server()?;
-    ffmpeg(
-        "-stream_loop -1 -i {} -frames:v 1100 -an -c copy {}",
-        &[&bench.video(&server)?, &server.scratch("long.mp4")],
-    )?;
-    let ((_, media), mut socket) = (server.upload(&server.scratch("long.mp4"))?, server.socket()?);
-    start(&mut socket, &media, &boxes(&media, 1), "draft", 1050)?;
-    for frame in [100, 1000] {
-        wait_for_frame(&mut socket, frame)?;
-        println!("memory at frame {frame}: {:.0} MB, peak {:.0} MB", server.memory_mb()?, server.peak_memory_mb()?);
+pub fn speed(bench: &Bench, object_counts: &[u32]) -> Result<Findings> {
+    let (mut peers, mut rows) = (Peer::start_all(bench, "sam2_video.py", &[Engine::PyTorch])?, Vec::new());
+    for (quality, side, one_object_gflop) in
+        [("full", 1024, click::FULL_GFLOP + FULL_MEMORY_GFLOP), ("draft", 512, click::DRAFT_GFLOP + DRAFT_MEMORY_GFLOP)]
+    {
+        for &count in object_counts {
+            let server = bench.server()?;
+            let ((id, media), mut socket) = (server.upload(&bench.video()?)?, server.socket()?);
+            let images = (0..FIRST_TIMED_FRAME + u64::from(bench.rounds))
+                .map(|frame| save_frame(&server, &id, frame))
+                .collect::<Result<Vec<_>>>()?;
+            let fill_memory = json!({
+                "op": "start", "images": images, "side": side,
+                "boxes": boxes(&media, count), "skipped": FIRST_TIMED_FRAME,
+            });
+            for peer in &mut peers {
+                peer.call(&fill_memory)?;
+            }
+            // The peer goes on by a frame in each round. A job cannot stand still, so ours starts again.
+            let mut contest = Contest::default();
+            for _ in 0..bench.rounds {
+                let job = start(&mut socket, &media, count, quality)?;
+                time_frames(&mut socket, job, &mut contest.ours)?;
+                for peer in &mut peers {
+                    let frame_ms = peer.time(&json!({ "op": "step" }))?;
+                    contest.record(peer, frame_ms);
+                }
+            }
+            let work = format!("Propagation, a frame at `{quality}` ({side} px)");
+            rows.push(match count {
+                1 => contest.row(work, &server)?.goal(1.7, 2.5).nominal(Work::Gflop(one_object_gflop)),
+                _ => contest.row(format!("{work}, {count} objects"), &server)?,
+            });
+        }
     }
-    Ok(())
+    Ok(rows.into())
+}
+
+pub fn memory(bench: &Bench) -> Result<Findings> {
+    let server = bench.server()?;
+    let video =
+        bench.generate("1100-frames.mp4", "-stream_loop -1 -i {} -frames:v 1100 -an -c copy", &[&bench.video()?])?;
+    let ((_, media), mut socket, mut rows) = (server.upload(&video)?, server.socket()?, Vec::new());
+    let job = start(&mut socket, &media, 1, "draft")?;
+    for frames in [0..100, 100..1000] {
+        let (end, mut timings) = (frames.end, Timings::default());
+        for frame in frames {
+            timings.time(|| wait_for_frame(&mut socket, &job, frame))?;
+        }
+        let work = format!("A frame at `draft`, up to frame {end}, with {:.0} MB there", server.memory_mb()?);
+        rows.push(Row::timed(work, timings.median(), &server)?);
+    }
+    Ok(rows.into())
 }

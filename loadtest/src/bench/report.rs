@@ -1,4 +1,4 @@
-//! Timings and how they are printed.
+//! Timings, and how figures and tables are printed.
 
 use std::time::Instant;
 
@@ -12,7 +12,7 @@ impl Timings {
     pub fn time<T>(&mut self, action: impl FnOnce() -> Result<T>) -> Result<T> {
         let started = Instant::now();
         let value = action()?;
-        self.0.push(started.elapsed().as_secs_f64() * 1000.0);
+        self.0.push(elapsed_ms(started));
         Ok(value)
     }
 
@@ -25,17 +25,31 @@ impl Timings {
     pub fn median(&self) -> f64 {
         self.percentile(50)
     }
+}
 
-    /// Prints our timings, then each peer's with how many times faster we are.
-    pub fn print<'a>(&self, work: &str, peers: impl IntoIterator<Item = (&'a str, &'a Timings)>) {
-        println!(
-            "{work}: median {:.1} ms, p95 {:.1} ms ({} samples)",
-            self.median(),
-            self.percentile(95),
-            self.0.len()
-        );
-        for (name, theirs) in peers {
-            println!("    {:5.2}x  {name}: median {:.1} ms", theirs.median() / self.median(), theirs.median());
-        }
+pub fn elapsed_ms(started: Instant) -> f64 {
+    started.elapsed().as_secs_f64() * 1000.0
+}
+
+/// About three significant digits, without dropping whole ones.
+pub fn figure(value: f64) -> String {
+    let decimals = [100.0, 10.0].into_iter().filter(|limit| value.abs() < *limit).count();
+    format!("{value:.decimals$}")
+}
+
+/// Prints a Markdown table, without the columns that are empty throughout.
+pub fn print_table<const COLUMNS: usize>(headings: [&str; COLUMNS], rows: &[[String; COLUMNS]]) {
+    let used: Vec<_> = (0..COLUMNS).filter(|column| rows.iter().any(|row| !row[*column].is_empty())).collect();
+    if used.is_empty() {
+        return;
     }
+    let print = |cells: [&str; COLUMNS]| {
+        println!("| {} |", used.iter().map(|column| cells[*column]).collect::<Vec<_>>().join(" | "));
+    };
+    print(headings);
+    print(["---"; COLUMNS]);
+    for row in rows {
+        print(row.each_ref().map(String::as_str));
+    }
+    println!();
 }

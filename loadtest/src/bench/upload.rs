@@ -8,13 +8,14 @@ use serde_json::json;
 
 use super::Bench;
 use super::report::Timings;
+use super::row::{Findings, Row};
 
 const PADDING_BYTES: u32 = 2 << 30;
 const PING_INTERVAL: Duration = Duration::from_millis(2);
 
-pub fn run(bench: &Bench) -> Result<()> {
+pub fn interference(bench: &Bench) -> Result<Findings> {
     let server = bench.server()?;
-    let clip = bench.video(&server)?;
+    let clip = bench.video()?;
     server.upload(&clip)?;
     let (mut socket, idle_mb) = (server.socket()?, server.memory_mb()?);
 
@@ -37,13 +38,10 @@ pub fn run(bench: &Bench) -> Result<()> {
         }
         uploading.join().map_err(|_| anyhow!("the upload panicked"))?
     })?;
-    println!("2 GB upload: {:.1} s", upload.median() / 1000.0);
-    println!(
-        "round trip meanwhile: median {:.2} ms, p99 {:.2} ms ({} samples)",
-        round_trips.median(),
-        round_trips.percentile(99),
-        round_trips.0.len()
-    );
-    println!("peak memory above idle: {:.0} MB", server.peak_memory_mb()? - idle_mb);
-    Ok(())
+    let rows = vec![
+        Row::timed(format!("A 2 GB upload, with {idle_mb:.0} MB before it"), upload.median(), &server)?,
+        Row::timed("The socket's round trip meanwhile", round_trips.median(), &server)?,
+        Row::timed("The same, p99", round_trips.percentile(99), &server)?,
+    ];
+    Ok(rows.into())
 }
