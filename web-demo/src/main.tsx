@@ -5,10 +5,12 @@ import { App } from './app/App.tsx';
 import { startSession } from './app/session.ts';
 import { watchJobs } from './jobs/jobs.ts';
 import { watchLibrary } from './library/library.ts';
+import { watchSources } from './live/sources.ts';
 import { watchModels } from './models/models.ts';
 
 watchLibrary();
 watchJobs();
+watchSources();
 watchModels();
 startSession();
 render(<App />, document.getElementById('app') ?? document.body);

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { http } from '../app/server.ts';
+import { http, isViewOnly } from '../app/server.ts';
 import type { Annotation } from '../client/index.ts';
 import { formatRange } from '../ui/format.ts';
 import { IconButton } from '../ui/Icon.tsx';
@@ -35,8 +35,12 @@ function AnnotationRow({
           {note && <small class="note">{note}</small>}
         </span>
       </button>
-      <IconButton icon="edit" label={`Edit ${label}`} disabled={stale} onClick={onEdit} />
-      <IconButton icon="trash" label={`Delete ${label}`} onClick={remove} />
+      {!isViewOnly.value && (
+        <>
+          <IconButton icon="edit" label={`Edit ${label}`} disabled={stale} onClick={onEdit} />
+          <IconButton icon="trash" label={`Delete ${label}`} onClick={remove} />
+        </>
+      )}
     </li>
   );
 }
@@ -51,9 +55,14 @@ export function AnnotationsPanel(workspace: Workspace) {
   };
   return (
     <>
-      <section>
-        <AnnotationForm key={round} review={review} playhead={playhead} edited={edited} onFinish={() => open()} />
-      </section>
+      {!isViewOnly.value && (
+        <section>
+          <AnnotationForm key={round} review={review} playhead={playhead} edited={edited} onFinish={() => open()} />
+        </section>
+      )}
+      {isViewOnly.value && review.annotations.data.value?.length === 0 && (
+        <p class="centred muted">This item has no annotations.</p>
+      )}
       <ul aria-label="Annotations">
         {review.annotations.data.value
           ?.toSorted((a, b) => a.first - b.first)

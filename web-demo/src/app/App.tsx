@@ -2,11 +2,13 @@ import { JobsPage } from '../jobs/JobsPage.tsx';
 import { DropTarget } from '../library/DropTarget.tsx';
 import { LibraryPage } from '../library/LibraryPage.tsx';
 import { UploadList } from '../library/UploadList.tsx';
+import { SourcePage } from '../live/SourcePage.tsx';
+import { WallPage } from '../live/WallPage.tsx';
 import { ViewerPage } from '../viewer/ViewerPage.tsx';
 import './app.css';
 import { Header } from './Header.tsx';
 import { route } from './route.ts';
-import { needsToken } from './server.ts';
+import { connection, isViewOnly, needsToken } from './server.ts';
 import { TokenForm } from './TokenForm.tsx';
 
 function Page() {
@@ -15,6 +17,10 @@ function Page() {
       return <LibraryPage />;
     case 'jobs':
       return <JobsPage />;
+    case 'wall':
+      return <WallPage />;
+    case 'source':
+      return <SourcePage key={route.value.name} name={route.value.name} />;
     case 'viewer':
       return <ViewerPage mediaId={route.value.mediaId} />;
   }
@@ -25,9 +31,10 @@ export function App() {
   return (
     <>
       <Header />
-      <Page />
+      {/* The socket's greeting says what a page may offer. */}
+      {connection.value !== 'connecting' && <Page />}
       <UploadList />
-      <DropTarget />
+      {!isViewOnly.value && <DropTarget />}
     </>
   );
 }

@@ -1,8 +1,9 @@
+import { cameras } from '../camera/cameras.ts';
 import type { ConnectionState } from '../client/index.ts';
 import { unfinishedJobs } from '../jobs/jobs.ts';
 import { ModelProgress } from '../models/ModelProgress.tsx';
-import { JOBS_HREF, LIBRARY_HREF, route } from './route.ts';
-import { connection } from './server.ts';
+import { JOBS_HREF, LIBRARY_HREF, LIVE_HREF, route, sourceHref } from './route.ts';
+import { connection, isViewOnly } from './server.ts';
 
 const CONNECTION_LABELS: Record<ConnectionState, string> = {
   connecting: 'Connecting…',
@@ -12,22 +13,37 @@ const CONNECTION_LABELS: Record<ConnectionState, string> = {
 };
 
 export function Header() {
+  const { page } = route.value;
+  const [camera] = cameras.value;
   return (
     <header class="app-header">
       <span class="brand">
         <img src="/favicon.svg" alt="" width={24} height={24} />
-        Framewire
+        <span>Framewire</span>
       </span>
       <nav class="grow">
-        <a href={LIBRARY_HREF} aria-current={route.value.page === 'library' ? 'page' : undefined}>
+        <a href={LIBRARY_HREF} aria-current={page === 'library' ? 'page' : undefined}>
           Library
         </a>
-        <a href={JOBS_HREF} aria-current={route.value.page === 'jobs' ? 'page' : undefined}>
+        <a href={LIVE_HREF} aria-current={page === 'wall' || page === 'source' ? 'page' : undefined}>
+          Live
+        </a>
+        <a href={JOBS_HREF} aria-current={page === 'jobs' ? 'page' : undefined}>
           Jobs
           {unfinishedJobs.value.length > 0 && <span class="tag running">{unfinishedJobs.value.length}</span>}
         </a>
       </nav>
       <ModelProgress />
+      {camera && (
+        <a class="tag failed" href={cameras.value.length > 1 ? LIVE_HREF : sourceHref(camera.name)}>
+          Camera on
+        </a>
+      )}
+      {isViewOnly.value && (
+        <span class="tag" title="This token can watch and export, but not change anything or run models">
+          View only
+        </span>
+      )}
       <span class={`connection ${connection.value}`} role="status" aria-label="Connection">
         {CONNECTION_LABELS[connection.value]}
       </span>

@@ -1,17 +1,36 @@
 import { signal } from '@preact/signals';
 
-export type Route = { page: 'library' | 'jobs' } | { page: 'viewer'; mediaId: string; layerId?: string };
+export type Route =
+  | { page: 'library' | 'jobs' | 'wall' }
+  | { page: 'source'; name: string }
+  | { page: 'viewer'; mediaId: string; layerId?: string };
 
 export const LIBRARY_HREF = '#/';
 export const JOBS_HREF = '#/jobs';
+export const LIVE_HREF = '#/live';
+
+export function sourceHref(name: string): string {
+  return `${LIVE_HREF}/${encodeURIComponent(name)}`;
+}
 
 export function viewerHref(mediaId: string, layerId?: string): string {
   return `#/media/${mediaId}${layerId ? `/layers/${layerId}` : ''}`;
 }
 
+function liveRoute(encodedName: string): Route {
+  try {
+    const name = decodeURIComponent(encodedName);
+    if (name && !name.includes('/')) return { page: 'source', name };
+  } catch {
+    // A mistyped escape.
+  }
+  return { page: 'wall' };
+}
+
 function currentRoute(): Route {
   const [, mediaId, layerId] = /^#\/media\/([^/]+)(?:\/layers\/([^/]+))?$/.exec(location.hash) ?? [];
   if (mediaId) return { page: 'viewer', mediaId, layerId };
+  if (location.hash.startsWith(LIVE_HREF)) return liveRoute(location.hash.slice(`${LIVE_HREF}/`.length));
   return { page: location.hash === JOBS_HREF ? 'jobs' : 'library' };
 }
 

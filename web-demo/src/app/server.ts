@@ -1,8 +1,10 @@
-import { signal } from '@preact/signals';
+import { batch, signal } from '@preact/signals';
 import { type ConnectionState, HttpClient, SocketClient } from '../client/index.ts';
 
 export const connection = signal<ConnectionState>('connecting');
 export const needsToken = signal(false);
+/** The server refuses every change and every model, so the app does not offer them. */
+export const isViewOnly = signal(false);
 
 export const http = new HttpClient({
   baseUrl: location.origin,
@@ -19,5 +21,9 @@ export const socket: SocketClient = new SocketClient({
     if (connection.peek() === 'reconnecting') await http.listMedia();
     return http.urls.socket();
   },
-  onState: (state) => (connection.value = state),
+  onState: (state) =>
+    batch(() => {
+      isViewOnly.value = socket.role === 'view';
+      connection.value = state;
+    }),
 });

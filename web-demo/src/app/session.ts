@@ -8,6 +8,8 @@ async function connect(): Promise<void> {
 
 export async function signIn(token: string): Promise<void> {
   await http.startSession(token);
+  // An open socket would keep the role of the earlier token.
+  socket.close();
   needsToken.value = false;
   await connect();
 }

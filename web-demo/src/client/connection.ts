@@ -1,5 +1,5 @@
 import { decode, encode } from '@msgpack/msgpack';
-import type { Envelope } from './wire.ts';
+import type { Envelope, Role } from './wire.ts';
 
 const SUBPROTOCOL = 'framewire.v1.msgpack';
 const FIRST_RETRY_MS = 250;
@@ -34,6 +34,8 @@ interface ConnectionListener {
 /** Keeps one WebSocket alive, reconnecting with back-off. It is open from the server's `hello` on. */
 export class Connection {
   state: ConnectionState = 'closed';
+  /** From the latest `hello`. */
+  role: Role | undefined;
   private socket: WebSocketLike | undefined;
   private timer: ReturnType<typeof setTimeout> | undefined;
   private failedAttempts = 0;
@@ -87,6 +89,7 @@ export class Connection {
   private receive(message: Envelope): void {
     this.watchForSilence();
     if (message.type === 'hello') {
+      this.role = (message as Envelope & { role: Role }).role;
       this.failedAttempts = 0;
       this.setState('open');
     } else {

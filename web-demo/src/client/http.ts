@@ -12,6 +12,7 @@ import type {
   Layer,
   Track,
 } from './wireLayers.ts';
+import type { LiveSource } from './wireLive.ts';
 import type { TrackPrompts } from './wirePropagation.ts';
 
 export interface HttpOptions {
@@ -90,6 +91,14 @@ export class HttpClient {
 
   listJobs(): Promise<Job[]> {
     return this.json(this.urls.api('/jobs'));
+  }
+
+  getJob(id: string): Promise<Job> {
+    return this.json(this.urls.api(`/jobs/${encodeURIComponent(id)}`));
+  }
+
+  listLive(): Promise<LiveSource[]> {
+    return this.json(this.urls.api('/live'));
   }
 
   /** What the detector can find. */

@@ -1,4 +1,5 @@
 /** A Framewire client for browsers and Node. Nothing in this folder touches the DOM or the app. */
+export * from './connect.ts';
 export type { ConnectionState, WebSocketLike } from './connection.ts';
 export * from './errors.ts';
 export * from './frameTimes.ts';
@@ -11,4 +12,5 @@ export type * from './wire.ts';
 export type * from './wireAnalysis.ts';
 export type * from './wireChat.ts';
 export type * from './wireLayers.ts';
+export type * from './wireLive.ts';
 export type * from './wirePropagation.ts';

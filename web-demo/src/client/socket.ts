@@ -2,7 +2,7 @@ import { Connection, type ConnectionOptions, type ConnectionState } from './conn
 import { cancelledError } from './errors.ts';
 import { Requests } from './requests.ts';
 import { Subscriptions, type TopicListener } from './subscriptions.ts';
-import type { Envelope, Operations, Topic } from './wire.ts';
+import type { Envelope, Operations, Role, Topic } from './wire.ts';
 
 export interface SocketOptions extends ConnectionOptions {
   onState?: (state: ConnectionState) => void;
@@ -32,6 +32,11 @@ export class SocketClient {
     });
     this.requests = new Requests(this.connection);
     this.subscriptions = new Subscriptions(this.requests);
+  }
+
+  /** What the server lets this socket do; undefined until it has first opened. */
+  get role(): Role | undefined {
+    return this.connection.role;
   }
 
   /** Starts connecting; `onState` says when requests can be made. */

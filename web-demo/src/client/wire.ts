@@ -2,6 +2,7 @@
 import type { AnalysisOperations, AnalysisSettings } from './wireAnalysis.ts';
 import type { ChatOperations } from './wireChat.ts';
 import type { EditOperations, FrameResult, MediaChange } from './wireLayers.ts';
+import type { LiveEvent, LiveListEvent, LiveOperations, LivePictureEvent } from './wireLive.ts';
 import type { PropagationOperations, PropagationSettings } from './wirePropagation.ts';
 
 export type ErrorCode =
@@ -62,6 +63,9 @@ export interface ImportListing {
   parent: string | null;
   entries: ImportEntry[];
 }
+
+/** `view` may read and subscribe, and nothing else. */
+export type Role = 'full' | 'view';
 
 export interface Ticket {
   ticket: string;
@@ -162,7 +166,8 @@ export interface Operation<Fields, Done = unknown, Event = never> {
   event: Event;
 }
 
-export interface Operations extends AnalysisOperations, ChatOperations, EditOperations, PropagationOperations {
+export interface Operations
+  extends AnalysisOperations, ChatOperations, EditOperations, LiveOperations, PropagationOperations {
   ping: Operation<object>;
   cancel: Operation<{ target: number }>;
   subscribe: Operation<{ topic: string; after?: Cursor }, Cursor & { recovered: boolean }>;
@@ -196,13 +201,16 @@ export interface Topics {
   library: { type: 'changed'; media: string };
   models: ModelEvent;
   jobs: QueueEvent;
+  live: LiveListEvent;
+  [topic: `live/${string}`]: LiveEvent;
   [topic: `media/${string}`]: { type: 'changed' } & MediaChange;
   [topic: `job/${string}`]: JobEvent;
   [topic: `app/${string}`]: { type: 'data' | 'done'; data: unknown };
 }
 
 export type Topic = keyof Topics;
-export type TopicEvent<T extends Topic> = Topics[T] | { type: 'lagged'; dropped: number };
+export type TopicEvent<T extends Topic> =
+  (T extends `live/${string}/picture` ? LivePictureEvent : Topics[T]) | { type: 'lagged'; dropped: number };
 
 /** The fields that route a message: `id` for a reply, `topic` for an event, neither for `hello`. */
 export interface Envelope {

@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
 import { analysisSettingsOf, describeSettings } from '../analyze/describe.ts';
 import { viewerHref } from '../app/route.ts';
-import { http, socket } from '../app/server.ts';
+import { http, isViewOnly, socket } from '../app/server.ts';
 import type { Job } from '../client/index.ts';
 import { findMedia } from '../library/library.ts';
 import { Failure } from '../ui/Callout.tsx';
@@ -24,7 +24,7 @@ export function JobCard({ job, isRecent }: { job: Job; isRecent: boolean }) {
   const settings = analysisSettingsOf(job);
   const media = findMedia(job.media);
   const name = media?.name ?? 'Deleted media';
-  const isWaiting = job.state === 'queued' || job.state === 'paused';
+  const canChange = !isViewOnly.value && (job.state === 'queued' || job.state === 'paused');
   const analysis = media && layer && settings ? { layer, settings } : undefined;
   const showsChart = wantsChart ?? isRecent;
   const moveButton = (step: 1 | -1) => {
@@ -57,11 +57,11 @@ export function JobCard({ job, isRecent }: { job: Job; isRecent: boolean }) {
               onClick={() => setWantsChart(!showsChart)}
             />
           )}
-          {analysis && isWaiting && job.done === 0 && (
+          {analysis && canChange && job.done === 0 && (
             <IconButton icon="edit" label="Edit job" onClick={() => setEditing(true)} />
           )}
-          {isWaiting && moveButton(-1)}
-          {isWaiting && moveButton(1)}
+          {canChange && moveButton(-1)}
+          {canChange && moveButton(1)}
           {!hasEnded(job) && <JobControls job={job} run={run} />}
         </div>
       </div>

@@ -1,4 +1,4 @@
-import { socket } from '../app/server.ts';
+import { isViewOnly, socket } from '../app/server.ts';
 import type { Job } from '../client/index.ts';
 import { IconButton } from '../ui/Icon.tsx';
 
@@ -9,6 +9,7 @@ interface Props {
 
 /** For a job that has not ended. */
 export function JobControls({ job, run }: Props) {
+  if (isViewOnly.value) return null;
   const send = (op: 'job.pause' | 'job.resume' | 'job.cancel') => () => run(() => socket.request(op, { job: job.id }));
   return (
     <>

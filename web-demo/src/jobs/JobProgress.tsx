@@ -1,5 +1,5 @@
 import type { Job } from '../client/index.ts';
-import { formatCount, formatDuration } from '../ui/format.ts';
+import { formatCount, formatDuration, formatRate } from '../ui/format.ts';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
 import './jobs.css';
 import { framesPerSec } from './jobs.ts';
@@ -25,9 +25,7 @@ export function JobProgress({ job }: { job: Job }) {
       <ProgressBar label="Frames done" done={done} total={total} />
       <div class="job-figures row wrap muted numeric">
         <span>{`${done.toLocaleString()} of ${formatCount(total, 'frame')}`}</span>
-        {speed && (
-          <span>{`${speed.toFixed(speed < 10 ? 1 : 0)} fps · ${formatDuration(Math.ceil((total - done) / speed))} left`}</span>
-        )}
+        {speed && <span>{`${formatRate(speed)} · ${formatDuration(Math.ceil((total - done) / speed))} left`}</span>}
       </div>
     </div>
   );

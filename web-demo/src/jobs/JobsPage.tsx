@@ -1,5 +1,5 @@
 import { LIBRARY_HREF } from '../app/route.ts';
-import { socket } from '../app/server.ts';
+import { isViewOnly, socket } from '../app/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { useAction } from '../ui/useAction.ts';
 import { JobCard } from './JobCard.tsx';
@@ -17,7 +17,12 @@ export function JobsPage() {
       <h1>Jobs</h1>
       {jobs.value && queue.length === 0 && (
         <p class="idle-queue muted">
-          Nothing is queued. Choose a video in the <a href={LIBRARY_HREF}>library</a> and press Analyze.
+          Nothing is queued.{' '}
+          {!isViewOnly.value && (
+            <>
+              Choose a video in the <a href={LIBRARY_HREF}>library</a> and press Analyze.
+            </>
+          )}
         </p>
       )}
       <ul class="stack" aria-label="Queue" hidden={queue.length === 0}>
@@ -29,9 +34,15 @@ export function JobsPage() {
         <section class="stack">
           <div class="row">
             <h2 class="grow">Finished</h2>
-            <button type="button" title="Results are kept" onClick={() => run(() => socket.request('jobs.clear', {}))}>
-              Clear finished
-            </button>
+            {!isViewOnly.value && (
+              <button
+                type="button"
+                title="Results are kept"
+                onClick={() => run(() => socket.request('jobs.clear', {}))}
+              >
+                Clear finished
+              </button>
+            )}
           </div>
           <Failure message={failure} />
           <ul class="stack" aria-label="Finished">

@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
+import { isViewOnly } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Icon } from '../ui/Icon.tsx';
@@ -14,8 +15,9 @@ export function LibraryFailure() {
 }
 
 function EmptyLibrary() {
+  if (isViewOnly.value) return <p class="empty-page centred muted">The library is empty.</p>;
   return (
-    <section class="empty-library centred">
+    <section class="empty-page centred">
       <Icon name="upload" />
       <h2>Drop a video or a photo here</h2>
       <p>Then analyze it to find and track objects, or click one to cut it out.</p>
@@ -31,7 +33,7 @@ export function LibraryPage() {
     <main class="page stack">
       <div class="row wrap">
         <h1 class="grow">Library</h1>
-        <AddMedia />
+        {!isViewOnly.value && <AddMedia />}
       </div>
       <LibraryFailure />
       {library.value?.length === 0 ? (

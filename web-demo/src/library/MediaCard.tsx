@@ -1,5 +1,5 @@
 import { viewerHref } from '../app/route.ts';
-import { http } from '../app/server.ts';
+import { http, isViewOnly } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
 import { formatBytes, formatDuration } from '../ui/format.ts';
 import { IconButton } from '../ui/Icon.tsx';
@@ -29,10 +29,12 @@ export function MediaCard({ media, onAnalyze, onDelete }: Props) {
         <strong class="ellipsis">{media.name}</strong>
         <span class="muted ellipsis">{`${media.width} × ${media.height} · ${formatBytes(media.bytes)}`}</span>
       </a>
-      <div class="card-actions">
-        <IconButton icon="analyze" label={`Analyze ${media.name}`} disabled={media.missing} onClick={onAnalyze} />
-        <IconButton icon="trash" label={`Delete ${media.name}`} onClick={onDelete} />
-      </div>
+      {!isViewOnly.value && (
+        <div class="card-actions">
+          <IconButton icon="analyze" label={`Analyze ${media.name}`} disabled={media.missing} onClick={onAnalyze} />
+          <IconButton icon="trash" label={`Delete ${media.name}`} onClick={onDelete} />
+        </div>
+      )}
     </li>
   );
 }

@@ -32,11 +32,17 @@ export function hasArea([x0, y0, x1, y1]: Box): boolean {
   return x1 - x0 >= 1 && y1 - y0 >= 1;
 }
 
+/** Whether the event starts a press, which its element then follows wherever it goes. */
+export function capturePress(event: PointerEvent): boolean {
+  if (event.button !== 0 || !event.isPrimary) return false;
+  (event.currentTarget as Element).setPointerCapture(event.pointerId);
+  return true;
+}
+
 /** Starts a press, and gives its frame. A press on a moving picture only pauses it. */
 export function pressedFrame(event: PointerEvent, playhead: Playhead): number | null {
-  if (event.button !== 0 || !event.isPrimary) return null;
+  if (!capturePress(event)) return null;
   const frame = playhead.restingFrame.value;
   if (frame === null) playhead.pause();
-  else (event.currentTarget as Element).setPointerCapture(event.pointerId);
   return frame;
 }

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import { analysisSettingsOf, describeSettings } from '../analyze/describe.ts';
-import { socket } from '../app/server.ts';
+import { isViewOnly, socket } from '../app/server.ts';
 import type { Layer } from '../client/index.ts';
 import { CommitField } from '../ui/CommitField.tsx';
 import { ConfirmDelete } from '../ui/ConfirmDelete.tsx';
@@ -25,12 +25,14 @@ export function LayerDetails({ layer, review }: { layer: Layer; review: Review }
   return (
     <section class="stack" aria-label="Layer details">
       <h2>Layer</h2>
-      <CommitField label="Layer name" value={layer.name} onCommit={rename} />
+      <CommitField label="Layer name" value={layer.name} disabled={isViewOnly.value} onCommit={rename} />
       {settings && <p class="muted">{describeSettings(settings)}</p>}
       <Facts rows={rows} />
-      <button type="button" onClick={() => setDeleting(true)}>
-        Delete layer
-      </button>
+      {!isViewOnly.value && (
+        <button type="button" onClick={() => setDeleting(true)}>
+          Delete layer
+        </button>
+      )}
       {deleting && (
         <ConfirmDelete
           name={layer.name}

@@ -1,9 +1,7 @@
 import type { Media } from '../client/index.ts';
 import { Canvas, type Size } from '../ui/Canvas.tsx';
 import { type LayerView, trackTitle } from './layerView.ts';
-import { paintObject } from './paintObject.ts';
-
-const NARROWEST_WITH_SCORES_PX = 480;
+import { paintObject, scoredCaption } from './paintObject.ts';
 
 /** Painted within the report of a presented frame, so that the boxes and the picture change together. */
 export function ResultCanvas({ media, view }: { media: Media; view: LayerView }) {
@@ -14,10 +12,7 @@ export function ResultCanvas({ media, view }: { media: Media; view: LayerView })
     for (const object of selectedLast) {
       const title = trackTitle({ ...object, name: view.tracksByNumber.value.get(object.track)?.name });
       paintObject(context, object, {
-        caption:
-          object.source === 'human' || canvas.width < NARROWEST_WITH_SCORES_PX
-            ? title
-            : `${title} · ${object.score.toFixed(2)}`,
+        caption: scoredCaption(title, object, canvas),
         colour: view.colourOf(object),
         isSelected: object === selected,
         canvas,

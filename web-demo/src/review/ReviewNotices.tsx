@@ -3,7 +3,7 @@ import { JobProgress, JobState } from '../jobs/JobProgress.tsx';
 import { currentJobOf, jobs } from '../jobs/jobs.ts';
 import { JOB_KIND_NAMES } from '../jobs/kinds.ts';
 import { hasEnded } from '../jobs/queue.ts';
-import { Callout, Failure } from '../ui/Callout.tsx';
+import { Callout, DismissibleCallout, Failure } from '../ui/Callout.tsx';
 import type { Review } from './review.ts';
 
 function LayerJob({ review }: { review: Review }) {
@@ -38,14 +38,7 @@ export function ReviewNotices({ review }: { review: Review }) {
         </Callout>
       )}
       <Failure message={loadFailure} onRetry={() => review.refresh()} />
-      {review.editFailure.value && (
-        <Callout tone="error">
-          <p>{review.editFailure.value}</p>
-          <button type="button" onClick={() => (review.editFailure.value = undefined)}>
-            Dismiss
-          </button>
-        </Callout>
-      )}
+      <DismissibleCallout tone="error" message={review.editFailure} />
       <LayerJob review={review} />
     </>
   );

@@ -1,4 +1,5 @@
 import { signal } from '@preact/signals';
+import { isViewOnly } from '../app/server.ts';
 import type { Box, Position } from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
 import * as pointer from '../player/pointer.ts';
@@ -29,7 +30,11 @@ export class BoxGestures {
       const frame = pointer.pressedFrame(event, this.playhead);
       if (frame !== null) this.press = { at: pointer.positionOf(event, this.picture), frame, hold: this.holdAt(event) };
     },
-    onPointerMove: (event: PointerEvent) => (this.press ? this.drag(this.press, event) : this.hover(event)),
+    onPointerMove: (event: PointerEvent) => {
+      if (isViewOnly.value) this.cursor.value = 'default';
+      else if (this.press) this.drag(this.press, event);
+      else this.hover(event);
+    },
     onPointerUp: () => this.release(),
     onPointerCancel: () => this.cancel(),
   };

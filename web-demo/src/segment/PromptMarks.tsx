@@ -1,8 +1,9 @@
-import type { Box, Media, Position, Prompt } from '../client/index.ts';
+import type { Box, Position, Prompt } from '../client/index.ts';
+import type { PictureSize } from '../player/pointer.ts';
 import { percent } from '../ui/format.ts';
 
 interface Props extends Prompt {
-  media: Media;
+  media: PictureSize;
   crosshair?: Position;
 }
 

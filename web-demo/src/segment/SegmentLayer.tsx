@@ -1,3 +1,4 @@
+import { useComputed } from '@preact/signals';
 import { useMemo } from 'preact/hooks';
 import type { Media } from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
@@ -6,6 +7,7 @@ import { MaskCanvas } from './MaskCanvas.tsx';
 import { PromptMarks } from './PromptMarks.tsx';
 import './segment.css';
 import type { Segmenter } from './segmenter.ts';
+import { segmentTarget } from './segmentTarget.ts';
 import { useHoverPreview } from './useHoverPreview.ts';
 import { usePrepare } from './usePrepare.ts';
 
@@ -17,8 +19,10 @@ interface Props {
 
 /** Lies over the picture: takes prompts, and shows them with their mask. */
 export function SegmentLayer({ media, playhead, segmenter }: Props) {
-  const gestures = useMemo(() => new Gestures(media, playhead, segmenter), [playhead, segmenter]);
-  const preview = useHoverPreview(media.id, playhead.restingFrame, gestures.previewTarget);
+  const gestures = useMemo(() => new Gestures(media, segmentTarget(media, playhead, segmenter)), [playhead, segmenter]);
+  // Only ahead of a frame's first prompt.
+  const previewTarget = useComputed(() => (segmenter.visible.value ? undefined : gestures.aim.value));
+  const preview = useHoverPreview(media.id, playhead.restingFrame, previewTarget);
   usePrepare(media.id, playhead.restingFrame);
   const { points, box } = segmenter.prompt;
   const chosen = segmenter.chosenMask.value;

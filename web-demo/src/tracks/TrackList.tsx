@@ -1,4 +1,4 @@
-import { http } from '../app/server.ts';
+import { http, isViewOnly } from '../app/server.ts';
 import type { Track } from '../client/index.ts';
 import { type LayerView, trackTitle } from '../review/layerView.ts';
 import { formatRange } from '../ui/format.ts';
@@ -33,14 +33,16 @@ function TrackRow({ track, row, view }: { track: Track; row: number; view: Layer
           </small>
         </span>
       </button>
-      <label class="tick">
-        <input
-          type="checkbox"
-          aria-label={`Select ${title}`}
-          checked={isSelected}
-          onChange={() => view.toggleSelected(track.track)}
-        />
-      </label>
+      {!isViewOnly.value && (
+        <label class="tick">
+          <input
+            type="checkbox"
+            aria-label={`Select ${title}`}
+            checked={isSelected}
+            onChange={() => view.toggleSelected(track.track)}
+          />
+        </label>
+      )}
     </li>
   );
 }

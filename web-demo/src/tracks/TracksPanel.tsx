@@ -1,3 +1,4 @@
+import { isViewOnly } from '../app/server.ts';
 import type { Workspace } from '../viewer/workspace.ts';
 import { Filters } from './Filters.tsx';
 import { TrackEditor } from './TrackEditor.tsx';
@@ -21,19 +22,23 @@ export function TracksPanel(workspace: Workspace) {
   const { review } = workspace;
   const view = review.view.value;
   const selected = view?.selected.value;
+  const canEdit = !isViewOnly.value;
   return (
     <div key={view?.id} class="tracks-panel">
       {view && <Filters view={view} />}
       {view && <TrackList view={view} />}
-      {view && selected && <TrackEditor review={review} view={view} selected={selected} />}
-      <section class="row">
-        <small class="grow muted">
-          {view
-            ? 'Drag on the picture to draw a box. Tick tracks to merge them.'
-            : 'Press Analyze to find and track objects, or drag on the picture to draw a box.'}
-        </small>
-        <AddBox {...workspace} />
-      </section>
+      {!canEdit && !view && <p class="centred muted">This item has no results.</p>}
+      {canEdit && view && selected && <TrackEditor review={review} view={view} selected={selected} />}
+      {canEdit && (
+        <section class="row">
+          <small class="grow muted">
+            {view
+              ? 'Drag on the picture to draw a box. Tick tracks to merge them.'
+              : 'Press Analyze to find and track objects, or drag on the picture to draw a box.'}
+          </small>
+          <AddBox {...workspace} />
+        </section>
+      )}
     </div>
   );
 }

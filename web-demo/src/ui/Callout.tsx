@@ -1,3 +1,4 @@
+import type { Signal } from '@preact/signals';
 import type { ComponentChildren } from 'preact';
 
 interface Props {
@@ -10,6 +11,19 @@ export function Callout({ tone, children }: Props) {
     <div class={`callout ${tone}`} role={tone === 'error' ? 'alert' : 'status'}>
       {children}
     </div>
+  );
+}
+
+/** Shows a signal's message, if it has one, until the user clears it. */
+export function DismissibleCallout({ tone, message }: { tone: Props['tone']; message: Signal<string | undefined> }) {
+  if (!message.value) return null;
+  return (
+    <Callout tone={tone}>
+      <p>{message.value}</p>
+      <button type="button" onClick={() => (message.value = undefined)}>
+        Dismiss
+      </button>
+    </Callout>
   );
 }
 

@@ -38,9 +38,11 @@ interface ScoreProps {
   label: string;
   value: number;
   onInput: (value: number) => void;
+  /** When the user lets go. */
+  onCommit?: (value: number) => void;
 }
 
-export function ScoreSlider({ label, value, onInput }: ScoreProps) {
+export function ScoreSlider({ label, value, onInput, onCommit }: ScoreProps) {
   return (
     <label class="score-slider row">
       <span class="muted">{label}</span>
@@ -52,6 +54,7 @@ export function ScoreSlider({ label, value, onInput }: ScoreProps) {
         step={0.01}
         value={value}
         onInput={(event) => onInput(event.currentTarget.valueAsNumber)}
+        onChange={(event) => onCommit?.(event.currentTarget.valueAsNumber)}
       />
       <span class="numeric">{value.toFixed(2)}</span>
     </label>

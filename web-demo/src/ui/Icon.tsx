@@ -1,6 +1,7 @@
 const PATHS = {
   analyze: 'M4 8V4h4M16 4h4v4M20 16v4h-4M8 20H4v-4M9 9h6v6H9z',
   back: 'M19 12H5m6-6-6 6 6 6',
+  camera: 'M3 7h12v10H3zM15 11l6-3v8l-6-3',
   chart: 'M4 4v16h16M8 16v-4M13 16V8M18 16v-6',
   close: 'M6 6l12 12M18 6 6 18',
   down: 'M6 9l6 7 6-7',

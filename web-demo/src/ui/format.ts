@@ -35,6 +35,10 @@ export function formatMs(ms: number): string {
   return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`;
 }
 
+export function formatRate(framesPerSec: number): string {
+  return `${framesPerSec.toFixed(framesPerSec < 10 ? 1 : 0)} fps`;
+}
+
 /** `1 track` or `1,200 tracks`. */
 export function formatCount(count: number, noun: string): string {
   return `${count.toLocaleString()} ${noun}${count === 1 ? '' : 's'}`;

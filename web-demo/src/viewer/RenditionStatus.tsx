@@ -1,4 +1,4 @@
-import { http } from '../app/server.ts';
+import { http, isViewOnly } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
 import { jobs } from '../jobs/jobs.ts';
 import { refreshLibrary } from '../library/library.ts';
@@ -12,7 +12,12 @@ export function RenditionStatus({ media }: { media: Media }) {
   const { failure, run } = useAction();
   if (jobs.value && (!job || job.state === 'failed' || job.state === 'cancelled')) {
     const retry = () => run(() => http.retryRendition(media.id).then(refreshLibrary));
-    return <Failure message={`No playable copy was made. ${failure ?? job?.error?.message ?? ''}`} onRetry={retry} />;
+    return (
+      <Failure
+        message={`No playable copy was made. ${failure ?? job?.error?.message ?? ''}`}
+        onRetry={isViewOnly.value ? undefined : retry}
+      />
+    );
   }
   return (
     <Callout tone="info">

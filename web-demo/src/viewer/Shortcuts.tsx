@@ -1,4 +1,5 @@
 import { useState } from 'preact/hooks';
+import { isViewOnly } from '../app/server.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Facts } from '../ui/Facts.tsx';
 import { IconButton } from '../ui/Icon.tsx';
@@ -8,15 +9,19 @@ import type { Workspace } from './workspace.ts';
 
 const LONG_STEP_FRAMES = 10;
 
-const HELP = {
+const VIEWING_HELP = {
   'Play or pause': 'Space',
   'Step one frame': '← →',
   [`Step ${LONG_STEP_FRAMES} frames`]: 'Shift ← →',
   'First or last frame': 'Home End',
   'Previous or next track': '↑ ↓',
+  'Zoom the timeline': '+ −',
+  'Show this list': '?',
+};
+
+const EDITING_HELP = {
   'Remove the selected box from this frame': 'Delete',
   'Mark the start or the end of a range': 'I O',
-  'Zoom the timeline': '+ −',
   Undo: 'Ctrl Z',
   Redo: 'Ctrl Shift Z',
   'Select a box, or add a point to a mask': 'Click',
@@ -26,8 +31,9 @@ const HELP = {
   'Click at the crosshair': 'Enter',
   'Choose a candidate': '1 2 3',
   'Clear the mask and the selection': 'Esc',
-  'Show this list': '?',
 };
+
+type Actions = Record<string, (() => unknown) | undefined>;
 
 /** The viewer's keys, and the button that lists them. */
 export function Shortcuts({ playhead, segmenter, review, zoom }: Workspace) {
@@ -35,7 +41,7 @@ export function Shortcuts({ playhead, segmenter, review, zoom }: Workspace) {
   useWindowEvent('keydown', (event) => {
     const stepFrames = event.shiftKey ? LONG_STEP_FRAMES : 1;
     const view = review.view.value;
-    const actions: Record<string, (() => unknown) | undefined> = {
+    const viewing: Actions = {
       ' ': () => event.repeat || playhead.togglePlay(),
       ArrowLeft: () => playhead.step(-stepFrames),
       ArrowRight: () => playhead.step(stepFrames),
@@ -43,36 +49,39 @@ export function Shortcuts({ playhead, segmenter, review, zoom }: Workspace) {
       End: () => playhead.seek(playhead.times.lastFrame),
       ArrowUp: view && (() => view.selectNeighbour(-1)),
       ArrowDown: view && (() => view.selectNeighbour(1)),
-      Delete: view && (() => review.deleteSelectedObject()),
-      Backspace: view && (() => review.deleteSelectedObject()),
       Escape: () => {
         segmenter.clear();
         view?.select(undefined);
       },
-      i: () => review.mark('first', playhead.wantedFrame.value),
-      o: () => review.mark('last', playhead.wantedFrame.value),
       '+': () => zoom.in(),
       '=': () => zoom.in(),
       '-': () => zoom.out(),
+      '?': () => setHelping(true),
+    };
+    const editing: Actions = {
+      Delete: view && (() => review.deleteSelectedObject()),
+      Backspace: view && (() => review.deleteSelectedObject()),
+      i: () => review.mark('first', playhead.wantedFrame.value),
+      o: () => review.mark('last', playhead.wantedFrame.value),
       'Ctrl+z': () => review.travel(event.shiftKey ? 'redo' : 'undo'),
       'Ctrl+y': () => review.travel('redo'),
       '1': () => segmenter.choose(0),
       '2': () => segmenter.choose(1),
       '3': () => segmenter.choose(2),
-      '?': () => setHelping(true),
     };
-    const action = actions[keyName(event)];
+    const action = (isViewOnly.value ? viewing : { ...viewing, ...editing })[keyName(event)];
     if (!action || isTaken(event)) return;
     event.preventDefault();
     action();
   });
+  const help = isViewOnly.value ? VIEWING_HELP : { ...VIEWING_HELP, ...EDITING_HELP };
   const keycaps = (keys: string) => keys.split(' ').map((key) => <kbd key={key}>{key}</kbd>);
   return (
     <>
       <IconButton icon="keyboard" label="Keyboard shortcuts" onClick={() => setHelping(true)} />
       {helping && (
         <Dialog title="Keyboard shortcuts" onClose={() => setHelping(false)}>
-          <Facts rows={Object.fromEntries(Object.entries(HELP).map(([action, keys]) => [action, keycaps(keys)]))} />
+          <Facts rows={Object.fromEntries(Object.entries(help).map(([action, keys]) => [action, keycaps(keys)]))} />
         </Dialog>
       )}
     </>

@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
+import { isViewOnly } from '../app/server.ts';
 import { ExportDialog } from '../review/ExportDialog.tsx';
 import type { Review } from '../review/review.ts';
 import { Icon, IconButton } from '../ui/Icon.tsx';
@@ -41,17 +42,21 @@ export function Toolbar({ onQueued, ...workspace }: Workspace & { onQueued: () =
     <div class="viewer-title row wrap">
       <h1 class="grow ellipsis">{media.name}</h1>
       {layer && <LayerSelect review={review} />}
-      <div>
-        <HistoryButton review={review} direction="undo" />
-        <HistoryButton review={review} direction="redo" />
-      </div>
+      {!isViewOnly.value && (
+        <div>
+          <HistoryButton review={review} direction="undo" />
+          <HistoryButton review={review} direction="redo" />
+        </div>
+      )}
       <button type="button" aria-label="Export" disabled={!layer} onClick={() => setDialog('export')}>
         <Icon name="download" />
         <span class="wide-only">Export</span>
       </button>
-      <button type="button" class="primary" disabled={media.missing} onClick={() => setDialog('analyze')}>
-        Analyze
-      </button>
+      {!isViewOnly.value && (
+        <button type="button" class="primary" disabled={media.missing} onClick={() => setDialog('analyze')}>
+          Analyze
+        </button>
+      )}
       <Shortcuts {...workspace} />
       {dialog === 'analyze' && (
         <AnalyzeDialog media={media} range={review.marks.value} onQueued={showNewLayer} onClose={close} />

@@ -10,7 +10,7 @@ import { Lanes } from '../timeline/Lanes.tsx';
 import { TabList } from '../ui/TabList.tsx';
 import { useWindowEvent } from '../ui/useWindowEvent.ts';
 import { MediaNotices } from './MediaNotices.tsx';
-import { type TabName, TABS } from './tabs.tsx';
+import { offeredTabs, type TabName, TABS } from './tabs.tsx';
 import { Toolbar } from './Toolbar.tsx';
 import './viewer.css';
 import { rememberPlace, type Workspace } from './workspace.ts';
@@ -25,13 +25,15 @@ function keepFocusOffButtons(event: MouseEvent): void {
 
 export function Viewer(workspace: Workspace) {
   const { media, playhead, segmenter, review, conversation } = workspace;
-  const [tab, setTab] = useState<TabName>(() => (review.layer.peek() ? 'Tracks' : 'Mask'));
+  const [wantedTab, setTab] = useState<TabName>(() => (review.layer.peek() ? 'Tracks' : 'Mask'));
   useEffect(() => review.start(), []);
   // Layers turn stale and fresh as the source goes and comes back.
   useEffect(() => void review.layers.refresh(), [media.missing]);
   useEffect(() => () => segmenter.clear(), []);
   useEffect(() => () => conversation.stop(), []);
   useWindowEvent('pagehide', () => rememberPlace(workspace));
+  const tabs = offeredTabs();
+  const tab = tabs.includes(wantedTab) ? wantedTab : 'Tracks';
   const { Panel, Tool } = TABS[tab];
   const view = review.view.value;
   return (
@@ -52,7 +54,7 @@ export function Viewer(workspace: Workspace) {
       </div>
       <aside>
         <MediaNotices {...workspace} />
-        <TabList label="Side panel" names={Object.keys(TABS) as TabName[]} chosen={tab} onChoose={setTab} />
+        <TabList label="Side panel" names={tabs} chosen={tab} onChoose={setTab} />
         <div class="tab-panel" role="tabpanel" aria-label={tab}>
           <Panel {...workspace} />
         </div>

@@ -1,5 +1,6 @@
 import type { ComponentType } from 'preact';
 import { AnnotationsPanel } from '../annotations/AnnotationsPanel.tsx';
+import { isViewOnly } from '../app/server.ts';
 import { ChatPanel } from '../chat/ChatPanel.tsx';
 import { ObjectsPanel } from '../propagate/ObjectsPanel.tsx';
 import { StagedCanvas } from '../propagate/StagedCanvas.tsx';
@@ -74,3 +75,9 @@ export const TABS = {
 } satisfies Record<string, Tab>;
 
 export type TabName = keyof typeof TABS;
+
+const MODEL_TABS: TabName[] = ['Mask', 'Chat'];
+
+export function offeredTabs(): TabName[] {
+  return (Object.keys(TABS) as TabName[]).filter((name) => !(isViewOnly.value && MODEL_TABS.includes(name)));
+}

@@ -1,0 +1,66 @@
+import { useState } from 'preact/hooks';
+import { isViewOnly } from '../app/server.ts';
+import { submitting } from '../ui/Field.tsx';
+import type { Feed } from './feed.ts';
+import type { SourceParts } from './sourceParts.ts';
+import { updateSource } from './sources.ts';
+
+/** The last whole answer stays while the next is written, or there would be no time to read it. */
+function Answers({ feed, question }: { feed: Feed; question: string }) {
+  const answer = feed.answer.value?.question === question ? feed.answer.value : undefined;
+  return (
+    <div class="live-answers">
+      {answer && <p class="live-answer">{answer.text}</p>}
+      <p class={`live-draft ${answer ? 'muted' : ''}`}>{feed.draft.value?.text}</p>
+    </div>
+  );
+}
+
+function QuestionForm({ source: { name, question }, feed, run }: SourceParts) {
+  const [typed, setTyped] = useState<string>();
+  const text = typed ?? question ?? '';
+  const ask = async (question: string) => {
+    await updateSource(name, { question });
+    feed.draft.value = undefined;
+    setTyped(undefined);
+  };
+  const isStanding = Boolean(question) && text.trim() === question;
+  return (
+    <form class="row" onSubmit={submitting(() => run(() => ask(text.trim())))}>
+      <input
+        class="grow"
+        aria-label="Standing question"
+        placeholder="Such as: is anyone at the door?"
+        autocomplete="off"
+        value={text}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+      />
+      {/* Keyed, so that a press on Stop cannot end as a press on Ask. */}
+      {isStanding ? (
+        <button key="stop" type="button" onClick={() => run(() => ask(''))}>
+          Stop
+        </button>
+      ) : (
+        <button key="ask" class="primary" disabled={!text.trim()}>
+          Ask
+        </button>
+      )}
+    </form>
+  );
+}
+
+export function QuestionPanel(parts: SourceParts) {
+  const { question } = parts.source;
+  if (isViewOnly.value && !question) return null;
+  return (
+    <section class="stack" aria-label="Question">
+      <h2>Standing question</h2>
+      {isViewOnly.value ? <strong>{question}</strong> : <QuestionForm {...parts} />}
+      {question ? (
+        <Answers feed={parts.feed} question={question} />
+      ) : (
+        <small class="muted">It is answered again and again, about the newest picture.</small>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,71 @@
+import { LIVE_HREF } from '../app/route.ts';
+import { isViewOnly } from '../app/server.ts';
+import { cameraFailures, findCamera } from '../camera/cameras.ts';
+import type { LiveSource } from '../client/index.ts';
+import { DismissibleCallout, Failure } from '../ui/Callout.tsx';
+import { useAction } from '../ui/useAction.ts';
+import '../viewer/viewer.css';
+import { DetectionPanel } from './DetectionPanel.tsx';
+import { type Feed, useFeed } from './feed.ts';
+import { FollowLayer } from './FollowLayer.tsx';
+import './live.css';
+import { LiveFigures } from './LiveFigures.tsx';
+import { LiveObjects } from './LiveObjects.tsx';
+import { LivePicture } from './LivePicture.tsx';
+import { QuestionPanel } from './QuestionPanel.tsx';
+import { Recordings } from './Recordings.tsx';
+import { findSource, sources } from './sources.ts';
+import { SourceToolbar } from './SourceToolbar.tsx';
+import { SourcesFailure } from './WallPage.tsx';
+
+function OpenSource({ source, feed }: { source: LiveSource; feed: Feed }) {
+  const { failure, run } = useAction();
+  const parts = { source, feed, run };
+  return (
+    <main class="viewer">
+      <div class="viewer-main">
+        <SourceToolbar {...parts} />
+        <LivePicture
+          source={source}
+          feed={feed}
+          tool={(picture) => !isViewOnly.value && <FollowLayer name={source.name} picture={picture} run={run} />}
+        />
+        <LiveFigures feed={feed} />
+      </div>
+      <aside>
+        <section class="notices stack" aria-label="Notices">
+          <Failure message={failure} />
+          <DismissibleCallout tone="warning" message={feed.warning} />
+        </section>
+        <LiveObjects {...parts} />
+        <QuestionPanel {...parts} />
+        <DetectionPanel {...parts} />
+        <Recordings feed={feed} isRecording={source.record} />
+      </aside>
+    </main>
+  );
+}
+
+function ClosedSource({ feed }: { feed: Feed }) {
+  const isReopening = findCamera(feed.name) !== undefined;
+  return (
+    <main class="closed-source centred">
+      <SourcesFailure />
+      {sources.value && (
+        <>
+          <h1>{`${feed.name} is not live`}</h1>
+          <p class="muted">{isReopening ? 'Opening it again…' : 'It will appear here if it opens.'}</p>
+          <Failure message={cameraFailures.value.get(feed.name) ?? feed.failure.value} />
+          <Recordings feed={feed} isRecording={false} />
+          <a href={LIVE_HREF}>All sources</a>
+        </>
+      )}
+    </main>
+  );
+}
+
+export function SourcePage({ name }: { name: string }) {
+  const feed = useFeed(name);
+  const source = findSource(name);
+  return source ? <OpenSource key={source.opened_at} source={source} feed={feed} /> : <ClosedSource feed={feed} />;
+}

@@ -1,0 +1,71 @@
+import { useState } from 'preact/hooks';
+import { LIVE_HREF } from '../app/route.ts';
+import { isViewOnly } from '../app/server.ts';
+import { findCamera } from '../camera/cameras.ts';
+import { Failure } from '../ui/Callout.tsx';
+import { Dialog } from '../ui/Dialog.tsx';
+import { Icon } from '../ui/Icon.tsx';
+import { useAction } from '../ui/useAction.ts';
+import type { SourceParts } from './sourceParts.ts';
+import { closeSource, updateSource } from './sources.ts';
+import { SourceState } from './SourceState.tsx';
+import { describeKind } from './status.ts';
+
+function ConfirmClose({ name, onClose }: { name: string; onClose: () => void }) {
+  const { busy, failure, run } = useAction();
+  return (
+    <Dialog title={`Close ${name}?`} onClose={onClose}>
+      <p class="muted">It stops for everyone, and cannot be opened again from here. Recordings are kept.</p>
+      <Failure message={failure} />
+      <footer class="row">
+        <button type="button" onClick={onClose}>
+          Keep
+        </button>
+        <button type="button" class="danger" onClick={() => busy || run(() => closeSource(name))}>
+          Close source
+        </button>
+      </footer>
+    </Dialog>
+  );
+}
+
+function Controls({ source: { name, kind, state, record }, run }: SourceParts) {
+  const [confirming, setConfirming] = useState(false);
+  const camera = findCamera(name);
+  const close = () => {
+    camera?.stop();
+    // A stream's address and someone else's camera are not ours to bring back.
+    if (camera || kind === 'replay') run(() => closeSource(name));
+    else setConfirming(true);
+  };
+  const isClosing = state === 'closing';
+  return (
+    <div class="row">
+      <button type="button" disabled={isClosing} onClick={() => run(() => updateSource(name, { record: !record }))}>
+        <span class={`record-mark ${record ? 'stop' : ''}`} />
+        {record ? 'Stop recording' : 'Record'}
+      </button>
+      <button type="button" disabled={isClosing} onClick={close}>
+        {camera ? 'Stop camera' : 'Close'}
+      </button>
+      {confirming && <ConfirmClose name={name} onClose={() => setConfirming(false)} />}
+    </div>
+  );
+}
+
+export function SourceToolbar(parts: SourceParts) {
+  const { source } = parts;
+  return (
+    <div class="source-toolbar row wrap">
+      <div class="source-title row">
+        <a href={LIVE_HREF} aria-label="All sources" title="All sources">
+          <Icon name="back" />
+        </a>
+        <h1 class="ellipsis">{source.name}</h1>
+        <SourceState source={source} />
+        <span class="grow muted ellipsis">{describeKind(source)}</span>
+      </div>
+      {!isViewOnly.value && <Controls {...parts} />}
+    </div>
+  );
+}
