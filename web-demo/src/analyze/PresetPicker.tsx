@@ -17,7 +17,7 @@ export function PresetPicker({ presets, chosen, onChoose, onDelete }: Props) {
           <label class="row grow">
             <input type="radio" name="preset" checked={preset.name === chosen} onChange={() => onChoose(preset)} />
             <strong class="grow ellipsis">{preset.name}</strong>
-            <small class="muted numeric">{`${preset.short_side} px · ${describeRate(preset)}`}</small>
+            <small class="muted">{`${preset.short_side} px · ${describeRate(preset)}`}</small>
           </label>
           {!preset.builtin && (
             <IconButton icon="trash" label={`Delete preset ${preset.name}`} onClick={() => onDelete(preset)} />

@@ -12,7 +12,7 @@ import { watchFrames } from './watchFrames.ts';
 
 const REOPEN_PAUSE_MS = 1000;
 /** A server that is shutting down closes sources before sockets. That is a reason to wait, not to stop. */
-const SHUTDOWN_GRACE_MS = 2000;
+const SHUTDOWN_GRACE_MS = 5000;
 
 /** Feeds a source that has just been opened, and opens it again on each new connection. */
 export class Camera {

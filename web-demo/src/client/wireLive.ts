@@ -3,6 +3,7 @@ import type { Operation, Prompt, WireError } from './wire.ts';
 import type { FrameResult, TrackedObject } from './wireLayers.ts';
 
 export interface LiveSettings {
+  /** It brings its own threshold and labels, unless they are given too. */
   preset?: string;
   threshold?: number;
   /** Empty means all. */
@@ -71,9 +72,9 @@ export interface LiveStats {
   dropped: number;
   failed: number;
   /** The median, from receipt to result. */
-  latency_ms?: number;
-  latency_p95_ms?: number;
-  detection_ms?: number;
+  latency_ms: number;
+  latency_p95_ms: number;
+  detection_ms: number;
 }
 
 /** A recorded segment and its results. */

@@ -12,11 +12,13 @@ function ModelLine({ model, state, done, total, failure }: ModelView) {
   }
   if (state !== 'downloading' && state !== 'loading') return null;
   const label = `${state === 'downloading' ? 'Downloading' : 'Loading'} ${model}`;
+  // A bar that rests at nothing looks stuck.
+  const knownTotal = done > 0 ? total : 0;
   return (
     <span class="model-line">
       <span class="ellipsis">{label}</span>
-      <ProgressBar label={label} done={done} total={total} />
-      {total > 0 && <span class="numeric">{`${formatBytes(done)} of ${formatBytes(total)}`}</span>}
+      <ProgressBar label={label} done={done} total={knownTotal} />
+      {knownTotal > 0 && <span class="numeric">{`${formatBytes(done)} of ${formatBytes(total)}`}</span>}
     </span>
   );
 }
