@@ -3,7 +3,7 @@ CARGO_FLAGS := --release --workspace --locked
 BINARY := target/release/framewire
 WEB_SOURCES := $(shell find web-demo/src web-demo/public -type f) web-demo/index.html web-demo/vite.config.ts
 
-.PHONY: run build test lint bench weights
+.PHONY: run build test lint bench weights schemas
 
 run: weights
 	$(BINARY) serve $(ARGS)
@@ -21,19 +21,25 @@ test: CARGO_TARGETS := --bins --tests
 test: weights target/test-venv/installed
 	scripts/install-tools test
 	cargo test $(CARGO_FLAGS) -- $(if $(TEST_MEDIA_DIR),--include-ignored)
+	target/release/loadtest check
 	cd web-demo && npm test && npm run e2e
 
 lint: web-demo/node_modules/.package-lock.json
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check tests/fuzz/requests.rs
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
 	cd web-demo && npm run lint && npm run typecheck
 
-bench: weights target/peers/venv/installed
+schemas: build
+	scripts/write-schemas $(BINARY)
+	cd web-demo && npm run generate
+
+bench: weights target/peers/venv/installed loadtest/peers/node_modules/.package-lock.json
 	target/release/loadtest --python target/peers/venv/bin/python $(ARGS)
 
-web-demo/node_modules/.package-lock.json: web-demo/package-lock.json
+%/node_modules/.package-lock.json: %/package-lock.json
 	scripts/install-tools build
-	cd web-demo && npm ci
+	cd $* && npm ci
 
 web-demo/dist/index.html: web-demo/node_modules/.package-lock.json $(WEB_SOURCES)
 	cd web-demo && npm run build

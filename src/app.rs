@@ -8,15 +8,18 @@ use tokio::runtime::Handle;
 use crate::analyze::{AnalysisRunner, Analyzer};
 use crate::chat::Chat;
 use crate::error::{Result, fail};
-use crate::hub::Hub;
-use crate::jobs::{JobKind, Jobs};
+use crate::hub::{Hub, Snapshot};
+use crate::jobs::{self, JobKind, Jobs};
+use crate::keys::Keys;
 use crate::layers::Layers;
-use crate::library::{Library, RenditionRunner};
+use crate::library::{self, Library, RenditionRunner};
+use crate::live::{self, Live};
 use crate::propagate::{PropagationRunner, Propagator};
-use crate::runtime::{ModelPool, Scheduler, WeightStore};
+use crate::runtime::{self, ModelPool, Scheduler, WeightStore};
 use crate::segment::Segmenter;
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::tasks::{Crew, Services, Workshop};
 
 pub struct App {
     pub settings: Settings,
@@ -27,7 +30,9 @@ pub struct App {
     pub library: Arc<Library>,
     pub layers: Arc<Layers>,
     pub segmenter: Segmenter,
-    pub chat: Chat,
+    pub chat: Arc<Chat>,
+    pub live: Arc<Live>,
+    pub keys: Keys,
     pub analyzer: Arc<Analyzer>,
     pub propagator: Arc<Propagator>,
 }
@@ -40,7 +45,6 @@ pub struct Lanes {
 
 impl App {
     pub fn open(settings: Settings) -> Result<Self> {
-        crate::nn::start_threads(settings.threads.into());
         let hub = Arc::new(Hub::new(&settings));
         let models = Arc::new(ModelPool::new(&settings, WeightStore::from_environment(), hub.clone())?);
         let scheduler = Arc::new(Scheduler::new(settings.max_model_requests.get()));
@@ -49,52 +53,78 @@ impl App {
         let library = Arc::new(Library::new(&settings, store.clone(), hub.clone(), jobs.clone()));
         let segmenter = Segmenter::new(&settings, library.clone(), models.clone(), scheduler.clone());
         let layers = Arc::new(Layers::new(store.clone(), hub.clone(), library.clone(), jobs.clone()));
-        let analyzer = Arc::new(Analyzer {
+        let services = Services {
             store,
             library: library.clone(),
             layers: layers.clone(),
             jobs: jobs.clone(),
             models: models.clone(),
             scheduler: scheduler.clone(),
-            model_name: settings.detect_model.clone(),
-        });
-        let propagator = Arc::new(Propagator {
-            library: library.clone(),
-            layers: layers.clone(),
-            jobs: jobs.clone(),
-            models: models.clone(),
-            scheduler: scheduler.clone(),
-            model_name: settings.segment_model.clone(),
-        });
-        let chat = Chat::new(&settings, library.clone(), models.clone(), scheduler.clone())?;
-        Ok(Self { settings, hub, scheduler, models, jobs, library, layers, segmenter, chat, analyzer, propagator })
+        };
+        let analyzer = Arc::new(Analyzer { services: services.clone(), model_name: settings.detect_model.clone() });
+        let propagator = Arc::new(Propagator { services, model_name: settings.segment_model.clone() });
+        let chat = Arc::new(Chat::new(&settings, library.clone(), models.clone(), scheduler.clone())?);
+        let (live, keys) =
+            (Arc::new(Live::new(&settings, analyzer.clone(), chat.clone(), hub.clone())?), Keys::new(&settings));
+        Ok(Self {
+            settings,
+            hub,
+            scheduler,
+            models,
+            jobs,
+            library,
+            layers,
+            segmenter,
+            chat,
+            live,
+            keys,
+            analyzer,
+            propagator,
+        })
     }
 
     /// Call it inside the async runtime, which jobs use to wait for models.
-    pub fn start_lanes(&self, kinds: &[JobKind]) -> Result<Lanes> {
-        let start = |kind: &JobKind| match kind {
-            JobKind::Rendition => self.jobs.start_lane(
-                *kind,
-                RenditionRunner { library: self.library.clone(), scheduler: self.scheduler.clone() },
-            ),
-            JobKind::Propagation => self.jobs.start_lane(
-                *kind,
-                PropagationRunner { propagator: self.propagator.clone(), runtime: Handle::current() },
-            ),
-            JobKind::Analysis => self
-                .jobs
-                .start_lane(*kind, AnalysisRunner { analyzer: self.analyzer.clone(), runtime: Handle::current() }),
+    pub fn start_lanes(&self, kinds: &[JobKind], crew: Option<Arc<dyn Crew>>) -> Result<Lanes> {
+        let workshop = Workshop { services: self.analyzer.services.clone(), runtime: Handle::current(), crew };
+        let start = |&kind: &JobKind| {
+            let (Settings { detect_model, segment_model, .. }, workshop) = (self.settings.clone(), workshop.clone());
+            match kind {
+                JobKind::Rendition => self.jobs.start_lane(
+                    kind,
+                    RenditionRunner { library: self.library.clone(), scheduler: self.scheduler.clone() },
+                ),
+                JobKind::Propagation => {
+                    self.jobs.start_lane(kind, PropagationRunner { workshop, model_name: segment_model })
+                }
+                JobKind::Analysis => self.jobs.start_lane(kind, AnalysisRunner { workshop, model_name: detect_model }),
+            }
         };
         Ok(Lanes { jobs: self.jobs.clone(), threads: kinds.iter().map(start).collect::<Result<_>>()? })
     }
 
-    /// Media that holds someone's work needs `force`. It blocks.
-    pub fn delete_media(&self, id: &str, force: bool) -> Result<()> {
-        if !force && self.layers.has_edits(id)? {
-            fail!(Conflict, "the media has edits or annotations, which would be lost; delete it with ?force=true");
+    /// Calls `subscribe` with a topic's state, if it has one, which cannot change meanwhile. It
+    /// blocks, except for an application's topic.
+    pub fn with_snapshot<T>(&self, topic: &str, subscribe: impl FnOnce(Option<Snapshot>) -> Result<T>) -> Result<T> {
+        match topic.split('/').collect::<Vec<_>>()[..] {
+            [runtime::MODELS_TOPIC] => self.models.with_snapshot(|snapshot| subscribe(Some(snapshot))),
+            [jobs::ALL_JOBS_TOPIC] => self.jobs.with_snapshot(None, |snapshot| subscribe(Some(snapshot))),
+            ["job", id] => self.jobs.with_snapshot(Some(id), |snapshot| subscribe(Some(snapshot))),
+            ["media", id] => self.library.find(id).and_then(|_| subscribe(None)),
+            [live::TOPIC] => self.live.with_snapshot(None, subscribe),
+            [live::TOPIC, name] => self.live.with_snapshot(Some(name), subscribe),
+            [live::TOPIC, _, "picture"] | [library::TOPIC] => subscribe(None),
+            _ if is_application_topic(topic) => subscribe(None),
+            _ => fail!(
+                BadRequest,
+                "there is no topic {topic:?}; use models, library, jobs, job/ID, media/ID, live, live/NAME, live/NAME/picture or app/NAME"
+            ),
         }
-        self.library.delete(id, force)
     }
+}
+
+/// Whether clients may publish to it.
+pub fn is_application_topic(topic: &str) -> bool {
+    topic.strip_prefix("app/").is_some_and(|name| !name.is_empty())
 }
 
 impl Drop for Lanes {

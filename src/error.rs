@@ -1,5 +1,6 @@
 //! The one error type that crosses module boundaries and reaches clients.
 
+use std::any::Any;
 use std::fmt;
 use std::io::ErrorKind;
 
@@ -45,6 +46,13 @@ macro_rules! fail {
 pub(crate) use fail;
 
 impl Error {
+    /// From what `catch_unwind` caught.
+    pub fn from_panic(panic: Box<dyn Any + Send>) -> Self {
+        let cause =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied()).unwrap_or("a panic");
+        Code::Internal.because(format!("the work stopped on a bug in the server ({cause}); please report it"))
+    }
+
     /// Puts what was being done in front of the message.
     pub fn during(self, action: impl fmt::Display) -> Self {
         Self { message: format!("{action}: {}", self.message), ..self }
@@ -79,6 +87,21 @@ impl From<candle_core::Error> for Error {
     }
 }
 
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(rusqlite::ErrorCode::DiskFull) => std::io::Error::from(ErrorKind::StorageFull).into(),
+            _ => Code::Internal.because(format!("the database failed: {error}")),
+        }
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        error.try_into_panic().map_or_else(|_| Code::Internal.because("the server is shutting down"), Self::from_panic)
+    }
+}
+
 macro_rules! internal_errors {
     ($($source:ty => $subject:literal),*) => {$(
         impl From<$source> for Error {
@@ -93,13 +116,12 @@ internal_errors! {
     jpeg_encoder::EncodingError => "a picture could not be written",
     csv::Error => "a table could not be written",
     zip::result::ZipError => "an archive could not be written",
-    rusqlite::Error => "the database failed",
+
     ffmpeg_next::Error => "FFmpeg failed",
     image::ImageError => "a picture could not be written",
     serde_json::Error => "JSON could not be converted",
     rmp_serde::encode::Error => "a record could not be written",
-    rmp_serde::decode::Error => "a stored record is damaged",
-    tokio::task::JoinError => "the work stopped unexpectedly"
+    rmp_serde::decode::Error => "a stored record is damaged"
 }
 
 /// Runs decoding, hashing, file or database work off the async threads.

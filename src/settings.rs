@@ -18,6 +18,7 @@ pub const CONFIG_VARIABLE: &str = "FRAMEWIRE_CONFIG";
 pub struct Settings {
     pub bind: String,
     pub token: String,
+    pub view_token: String,
     pub allowed_origins: Vec<String>,
     pub allowed_hosts: Vec<String>,
     pub ticket_lifetime_secs: Positive,
@@ -30,12 +31,25 @@ pub struct Settings {
     pub segment_model: String,
     pub detect_model: String,
     pub chat_model: String,
+    pub device: DeviceSetting,
     pub precision: PrecisionSetting,
     pub threads: u8,
     pub max_model_requests: Positive,
     pub chat_context_tokens: Positive,
     pub max_chat_images: Positive,
     pub keep_last_images: u16,
+
+    pub live_hosts: Vec<String>,
+    pub max_live_sources: Positive,
+    pub recording_segment_secs: Positive,
+    pub recording_max_age_hours: u32,
+    pub recording_max_total_mb: Megabytes,
+
+    pub nats: String,
+    pub nats_credentials_file: PathBuf,
+    pub nats_ca_file: PathBuf,
+    pub cluster_name: String,
+    pub worker_url: String,
     pub model_cache_mb: Megabytes,
     pub embedding_cache_mb: Megabytes,
     pub vision_cache_mb: Megabytes,
@@ -67,6 +81,15 @@ impl Settings {
         ]
         .into_iter()
     }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceSetting {
+    Auto,
+    Cpu,
+    Cuda,
+    Metal,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -129,6 +152,14 @@ impl Sources {
         Ok(self)
     }
 
+    /// Each flag's setting, and its value if it was given.
+    pub fn flags(self, flags: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Result<Self> {
+        flags
+            .into_iter()
+            .filter_map(|(key, text)| Some((key, text?)))
+            .try_fold(self, |sources, (key, text)| sources.set(key, &text))
+    }
+
     /// Reads `text` as the setting's own type, so that a token of digits stays text.
     pub fn set(mut self, key: &str, text: &str) -> Result<Self> {
         let slot = self.slot(key)?;
@@ -156,11 +187,18 @@ impl Sources {
         if settings.heartbeat_secs.get() >= settings.socket_timeout_secs.get() {
             fail!(BadRequest, "`heartbeat_secs` must be less than `socket_timeout_secs`, or idle sockets are dropped");
         }
+        if !settings.view_token.is_empty() && [&*settings.view_token, ""].contains(&&*settings.token) {
+            fail!(BadRequest, "`view_token` needs `token` to be set too, and to something else");
+        }
         if settings.data_dir.as_os_str().is_empty() {
             let Some(platform) = dirs::data_dir() else { fail!(BadRequest, "there is no home folder; set `data_dir`") };
             settings.data_dir = platform.join("framewire");
         }
-        for path in settings.import_folders.iter_mut().chain([&mut settings.data_dir]) {
+        for path in settings.import_folders.iter_mut().chain([
+            &mut settings.data_dir,
+            &mut settings.nats_credentials_file,
+            &mut settings.nats_ca_file,
+        ]) {
             if let (Ok(rest), Some(home)) = (path.strip_prefix("~"), dirs::home_dir()) {
                 *path = home.join(rest);
             }

@@ -3,10 +3,12 @@
 
 mod ffmpeg;
 mod http;
+mod metrics;
 mod server;
 mod socket;
 
 pub use ffmpeg::{ffmpeg, photo};
 pub use http::Response;
-pub use server::Server;
+pub use metrics::Metrics;
+pub use server::{Server, memory_mb, signal};
 pub use socket::Socket;

@@ -16,21 +16,43 @@ pub struct Server {
     /// `HOST:PORT`.
     pub address: String,
     process: Child,
-    binary: PathBuf,
-    settings: Vec<(String, String)>,
+    /// Starts the process again.
+    command: Command,
     folder: TempDir,
 }
 
 impl Server {
     /// `settings` are names from `config/default.toml`, with their values.
     pub fn start(binary: &Path, settings: &[(&str, &str)]) -> Result<Self> {
-        let settings: Vec<_> = settings
-            .iter()
-            .map(|(name, value)| (format!("FRAMEWIRE_{}", name.to_uppercase()), value.to_string()))
-            .collect();
-        let folder = tempfile::tempdir()?;
-        let (process, address) = spawn(binary, &folder.path().join("data"), &settings)?;
-        Ok(Self { address, process, binary: binary.to_owned(), settings, folder })
+        Self::launch(binary, "serve", settings, false)
+    }
+
+    /// Keeps a detailed log, which `log` reads.
+    pub fn start_logged(binary: &Path, settings: &[(&str, &str)]) -> Result<Self> {
+        Self::launch(binary, "serve", settings, true)
+    }
+
+    pub fn start_relay(binary: &Path, settings: &[(&str, &str)]) -> Result<Self> {
+        Self::launch(binary, "relay", settings, false)
+    }
+
+    fn launch(binary: &Path, subcommand: &str, settings: &[(&str, &str)], is_logged: bool) -> Result<Self> {
+        let (folder, mut command) = (tempfile::tempdir()?, Command::new(binary));
+        command
+            .args([subcommand, "--bind", "127.0.0.1:0"])
+            .env("FRAMEWIRE_DATA_DIR", folder.path().join("data"))
+            .stdout(Stdio::piped());
+        command.envs(settings.iter().map(|(name, value)| (format!("FRAMEWIRE_{}", name.to_uppercase()), value)));
+        command.env("RUST_LOG", if is_logged { "debug" } else { "warn" });
+        if is_logged {
+            command.stderr(std::fs::File::create(folder.path().join("log"))?);
+        }
+        let (process, address) = spawn(&mut command)?;
+        Ok(Self { address, process, command, folder })
+    }
+
+    pub fn log(&self) -> Result<String> {
+        Ok(std::fs::read_to_string(self.scratch("log"))?)
     }
 
     pub fn data_dir(&self) -> PathBuf {
@@ -46,7 +68,7 @@ impl Server {
     pub fn crash_and_restart(&mut self) -> Result<()> {
         self.process.kill()?;
         self.process.wait()?;
-        (self.process, self.address) = spawn(&self.binary, &self.data_dir(), &self.settings)?;
+        (self.process, self.address) = spawn(&mut self.command)?;
         Ok(())
     }
 
@@ -60,10 +82,8 @@ impl Server {
     }
 
     /// Not for use between `wait_for_exit` and a restart, when the id may be another process's.
-    pub fn signal(&self, signal: i32) -> Result<()> {
-        // SAFETY: this only sends a signal, to a child that has not been waited for.
-        unsafe { libc::kill(self.process.id().try_into()?, signal) };
-        Ok(())
+    pub fn signal(&self, number: i32) -> Result<()> {
+        signal(self.process.id(), number)
     }
 
     pub fn wait_for_exit(&mut self) -> Result<ExitStatus> {
@@ -79,8 +99,7 @@ impl Server {
 
     /// Resident memory now.
     pub fn memory_mb(&self) -> Result<f64> {
-        let output = Command::new("ps").args(["-o", "rss=", "-p", &self.process.id().to_string()]).output()?;
-        Ok(String::from_utf8(output.stdout)?.trim().parse::<f64>()? / 1024.0)
+        memory_mb(self.process.id())
     }
 
     /// The most resident memory so far. Only Linux records it; elsewhere this is the memory now.
@@ -94,11 +113,21 @@ impl Server {
     }
 }
 
-fn spawn(binary: &Path, data_dir: &Path, settings: &[(String, String)]) -> Result<(Child, String)> {
-    let mut command = Command::new(binary);
-    command.args(["serve", "--bind", "127.0.0.1:0", "--data-dir"]).arg(data_dir).envs(settings.iter().cloned());
-    let mut process =
-        command.env("RUST_LOG", "warn").stdout(Stdio::piped()).spawn().with_context(|| binary.display().to_string())?;
+/// A process's resident memory now.
+pub fn memory_mb(process_id: u32) -> Result<f64> {
+    let output = Command::new("ps").args(["-o", "rss=", "-p", &process_id.to_string()]).output()?;
+    Ok(String::from_utf8(output.stdout)?.trim().parse::<f64>()? / 1024.0)
+}
+
+/// `process_id` must be of a child that has not been waited for.
+pub fn signal(process_id: u32, number: i32) -> Result<()> {
+    // SAFETY: this only sends a signal.
+    ensure!(unsafe { libc::kill(process_id.try_into()?, number) } == 0, std::io::Error::last_os_error());
+    Ok(())
+}
+
+fn spawn(command: &mut Command) -> Result<(Child, String)> {
+    let mut process = command.spawn().with_context(|| command.get_program().display().to_string())?;
     let mut line = String::new();
     BufReader::new(process.stdout.as_mut().context("no output")?).read_line(&mut line)?;
     let address = line.trim().strip_prefix("listening on http://").context("the server did not start")?.to_owned();

@@ -1,16 +1,19 @@
 //! The first pass: raw detections for a plan's frames, with decoding ahead of inference.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
-use std::sync::Arc;
 
 use image::RgbImage;
+use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
+use super::tracker::least_useful_score;
 use crate::error::Result;
-use crate::media::{FrameReader, Index, Source};
+use crate::metrics::METRICS;
 use crate::models::detr::{Detr, Found};
 use crate::nn::Precision;
-use crate::runtime::{Model, Scheduler, Work};
+use crate::runtime::Model;
+use crate::tasks::{Bench, Task};
 
 pub const MAX_SIDE_PIXELS: u32 = 1333;
 
@@ -36,7 +39,7 @@ impl Detector for Detr {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Detection {
     pub label: String,
     pub score: f32,
@@ -45,7 +48,7 @@ pub struct Detection {
 }
 
 /// The size that the detector sees, by the rule of the checkpoint's own processor.
-fn input_size((width, height): (u32, u32), short_side: u32) -> (u32, u32) {
+pub fn input_size((width, height): (u32, u32), short_side: u32) -> (u32, u32) {
     let (short, long) = (f64::from(width.min(height)), f64::from(width.max(height)));
     let wanted = f64::from(short_side).min(f64::from(MAX_SIDE_PIXELS) * short / long);
     let (short, long) = ((wanted.round_ties_even() as u32).max(1), (wanted * long / short) as u32);
@@ -53,7 +56,13 @@ fn input_size((width, height): (u32, u32), short_side: u32) -> (u32, u32) {
 }
 
 /// What is in `picture`, in the pixels of a picture of `size`.
-pub fn detect(detector: &impl Detector, picture: &RgbImage, (width, height): (u32, u32)) -> Result<Vec<Detection>> {
+pub fn detect(
+    detector: &impl Detector,
+    picture: &RgbImage,
+    (width, height): (u32, u32),
+    labels: Option<&[String]>,
+) -> Result<Vec<Detection>> {
+    METRICS.detections.inc();
     let scale = [width, height, width, height].map(|length| length as f32);
     let detections = detector.find(picture)?.into_iter().map(|found| Detection {
         label: detector.labels()[found.class].clone(),
@@ -61,36 +70,32 @@ pub fn detect(detector: &impl Detector, picture: &RgbImage, (width, height): (u3
         bounds: std::array::from_fn(|edge| found.bounds[edge].clamp(0.0, 1.0) * scale[edge]),
     });
     Ok(detections
+        .filter(|detection| labels.is_none_or(|labels| labels.contains(&detection.label)))
         .filter(|detection| detection.bounds[0] < detection.bounds[2] && detection.bounds[1] < detection.bounds[3])
         .collect())
 }
 
-pub struct DetectionPass<'a, D> {
-    pub detector: &'a D,
-    pub scheduler: &'a Arc<Scheduler>,
-    pub work: Work,
-    pub source: Source,
-    pub index: &'a Arc<Index>,
-    pub plan: &'a Plan,
+/// The plan's detected frames in a range.
+#[derive(Serialize, Deserialize)]
+pub struct DetectionTask {
+    pub(super) plan: Plan,
+    pub(super) frames: RangeInclusive<u32>,
 }
 
-impl<D: Detector> DetectionPass<'_, D> {
-    /// Calls `found` with each of the plan's detected frames that is `from` or later, in order.
-    pub fn run(self, from: u32, mut found: impl FnMut(u32, Vec<Detection>) -> Result<()>) -> Result<()> {
-        let size = (self.index.width(), self.index.height());
-        let frames = self.plan.detected_frames(from).map(|frame| (frame, frame));
-        // Each frame takes a turn of its own, so that other jobs get theirs in between.
-        FrameReader::new(self.source, self.index.clone()).read_ahead(
-            frames,
-            input_size(size, self.plan.short_side),
-            |frame, picture| {
-                let (mut detections, _) =
-                    self.scheduler.run_here(self.work.clone(), || detect(self.detector, &picture, size))?;
-                detections.retain(|detection| {
-                    self.plan.labels.as_ref().is_none_or(|labels| labels.contains(&detection.label))
-                });
-                found(frame, detections)
-            },
-        )
+impl Task for DetectionTask {
+    type Output = (u32, Vec<Detection>);
+
+    fn run(self, bench: &Bench, mut emit: impl FnMut(Self::Output) -> Result<()>) -> Result<()> {
+        let (Self { plan, frames }, detector, size) =
+            (self, bench.model::<Detr>()?, (bench.index.width(), bench.index.height()));
+        let frames = plan
+            .detected_frames(*frames.start())
+            .take_while(|frame| frames.contains(frame))
+            .map(|frame| (frame, frame));
+        bench.frames().read_ahead(frames, input_size(size, plan.short_side), |frame, picture| {
+            let mut detections = bench.compute(|| detect(&*detector, &picture, size, plan.labels.as_deref()))?;
+            detections.retain(|detection| detection.score >= least_useful_score(plan.threshold as f32));
+            emit((frame, detections))
+        })
     }
 }

@@ -4,43 +4,40 @@
 //! be done on its own. `tracking` is deterministic, and its whole state is the job's checkpoint.
 
 mod detection;
+mod division;
 mod motion;
 mod plan;
 mod presets;
-mod runner;
 mod tracker;
 mod tracking;
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-pub use self::detection::{Detection, Detector, detect};
+pub use self::detection::{Detection, DetectionTask, Detector, detect, input_size};
+pub use self::division::AnalysisRunner;
 use self::plan::Plan;
-pub use self::presets::Preset;
-pub use self::runner::AnalysisRunner;
+pub use self::presets::{NamedPreset, Preset};
 pub use self::tracker::{Tracker, iou};
+pub use self::tracking::{Tracking, interpolated};
 use crate::error::{Result, blocking, fail};
-use crate::jobs::{Job, JobKind, JobState, Jobs};
-use crate::layers::{Changed, Layer, Layers};
-use crate::library::{Library, Media};
+use crate::jobs::{Job, JobKind, JobState};
+use crate::layers::Layer;
+use crate::library::Media;
 use crate::models::detr::Detr;
 use crate::protocol::Analyze;
-use crate::runtime::{ModelPool, Scheduler};
-use crate::store::Store;
+use crate::tasks::Services;
 
 pub struct Analyzer {
-    pub store: Arc<Store>,
-    pub library: Arc<Library>,
-    pub layers: Arc<Layers>,
-    pub jobs: Arc<Jobs>,
-    pub models: Arc<ModelPool>,
-    pub scheduler: Arc<Scheduler>,
+    pub services: Services,
     pub model_name: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "QueuedAnalysis")]
 pub struct Queued {
     pub job: String,
     pub layer: String,
@@ -49,7 +46,7 @@ pub struct Queued {
 impl Analyzer {
     /// What the detector can find, sorted.
     pub async fn labels(&self) -> Result<Vec<String>> {
-        let mut labels = self.models.get::<Detr>(&self.model_name).await?.labels().to_vec();
+        let mut labels = self.services.models.get::<Detr>(&self.model_name).await?.labels().to_vec();
         labels.retain(|label| label != "N/A");
         labels.sort();
         Ok(labels)
@@ -63,7 +60,7 @@ impl Analyzer {
         let (analyzer, (media, plan)) = (self.clone(), self.plan(media, &request).await?);
         blocking(move || {
             let layer = Layer {
-                model: Some(analyzer.models.stamp(&analyzer.model_name)),
+                model: Some(analyzer.services.models.stamp(&analyzer.model_name)),
                 settings: Some(json!(plan)),
                 ..Layer::new(&media, &plan.title())
             };
@@ -73,11 +70,8 @@ impl Analyzer {
                 ..Job::new(JobKind::Analysis, &media.id, media.version, plan.frame_count())
             };
             let queued = Queued { job: job.id.clone(), layer: layer.id.clone() };
-            analyzer.jobs.submit(|db| layer.insert(db).map(|()| Some(job)))?;
-            analyzer.layers.announce(
-                &media.id,
-                &Changed { layer: Some(layer.id), revision: Some(layer.revision), ..Changed::default() },
-            );
+            analyzer.services.jobs.submit(|db| layer.insert(db).map(|()| Some(job)))?;
+            analyzer.services.layers.announce(&media.id, &layer.changed());
             Ok(queued)
         })
         .await
@@ -88,11 +82,11 @@ impl Analyzer {
         let (None, Some(id)) = (&request.media, request.job.clone()) else {
             fail!(BadRequest, "`job.update` needs `job`, and takes no `media`")
         };
-        let (analyzer, jobs) = (self.clone(), self.jobs.clone());
+        let (analyzer, jobs) = (self.clone(), self.services.jobs.clone());
         let job = blocking(move || jobs.get(&id)).await?;
         let (media, plan) = self.plan(&job.media, &request).await?;
         blocking(move || {
-            let changed = analyzer.jobs.amend(&job.id, |db, job| {
+            let changed = analyzer.services.jobs.amend(&job.id, |db, job| {
                 let is_waiting = job.kind == JobKind::Analysis
                     && job.done == 0
                     && matches!(job.state, JobState::Queued | JobState::Paused);
@@ -102,24 +96,22 @@ impl Analyzer {
                 (job.settings, job.total) = (json!(plan), plan.frame_count());
                 Layer::describe_again(db, layer, &plan.title(), &job.settings)
             })?;
-            analyzer.layers.announce(&media.id, &changed);
+            analyzer.services.layers.announce(&media.id, &changed);
             Ok(())
         })
         .await
     }
 
     async fn plan(&self, media: &str, request: &Analyze) -> Result<(Media, Plan)> {
-        let media = self.library.get(media).await?;
-        self.library.source(&media)?;
-        let (store, name) = (self.store.clone(), request.preset.clone().unwrap_or_else(|| presets::DEFAULT.to_owned()));
-        let (name, preset) =
-            blocking(move || store.read(|db| Preset::find(db, &name)).map(|preset| (name, preset))).await?;
-        let plan = Plan::new(name, preset, request, &*self.library.index(&media).await?)?;
+        let media = self.services.library.get(media).await?;
+        self.services.library.source(&media)?;
+        let (name, preset) = self.preset(request.preset.clone().unwrap_or_else(|| presets::DEFAULT.to_owned())).await?;
+        let plan = Plan::new(name, preset, request, &*self.services.library.index(&media).await?)?;
         self.check_labels(plan.labels.as_deref()).await?;
         Ok((media, plan))
     }
 
-    async fn check_labels(&self, labels: Option<&[String]>) -> Result<()> {
+    pub async fn check_labels(&self, labels: Option<&[String]>) -> Result<()> {
         let Some(labels) = labels else { return Ok(()) };
         let known = self.labels().await?;
         match labels.iter().find(|label| !known.contains(label)) {

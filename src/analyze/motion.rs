@@ -45,6 +45,12 @@ impl Motion {
         [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0]
     }
 
+    /// Of each edge, in pixels a second.
+    pub fn velocity(&self) -> [f32; 4] {
+        let [x, y, width, height] = self.0.map(|axis| axis.speed);
+        [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0]
+    }
+
     pub fn observe(&mut self, bounds: [f32; 4], elapsed_secs: f32) {
         let (shape, dt) = (centre_and_size(bounds), elapsed_secs);
         for ((axis, measured), acceleration) in self.0.iter_mut().zip(shape).zip(ACCELERATION_NOISE) {

@@ -1,11 +1,18 @@
 //! Everything that decides an analysis's results, fixed when it is queued.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use super::presets::{MAX_STRIDE, Preset};
 use crate::error::{Result, fail};
 use crate::media::Index;
 use crate::protocol::Analyze;
+
+/// A segment has at least this many detections, so that it outweighs its seek.
+const MIN_SEGMENT_DETECTIONS: usize = 8;
+/// With keyframes further apart, decoding some frames twice costs less than leaving workers idle.
+const MAX_SEGMENT_DETECTIONS: usize = 32;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -73,6 +80,30 @@ impl Plan {
 
     /// The frames to detect that are `from` or later: every `stride` from the first, and the last.
     pub fn detected_frames(&self, from: u32) -> impl Iterator<Item = u32> + use<> {
-        (self.first..self.last).step_by(self.stride as usize).chain([self.last]).skip_while(move |frame| *frame < from)
+        let start = self.first + from.saturating_sub(self.first).next_multiple_of(self.stride);
+        (start..self.last).step_by(self.stride as usize).chain((from <= self.last).then_some(self.last))
+    }
+
+    /// Runs of detected frames that can be decoded apart, since a keyframe lies between each and the next.
+    pub fn segments(&self, index: &Index) -> Vec<RangeInclusive<u32>> {
+        let (mut segments, mut detections) = (Vec::<RangeInclusive<u32>>::new(), 0);
+        for frame in self.detected_frames(self.first) {
+            let goes_on = |open: &&mut RangeInclusive<u32>| {
+                detections
+                    < if index.keyframe_at_or_before(frame) > *open.end() {
+                        MIN_SEGMENT_DETECTIONS
+                    } else {
+                        MAX_SEGMENT_DETECTIONS
+                    }
+            };
+            match segments.last_mut().filter(goes_on) {
+                Some(open) => (*open, detections) = (*open.start()..=frame, detections + 1),
+                None => {
+                    segments.push(frame..=frame);
+                    detections = 1;
+                }
+            }
+        }
+        segments
     }
 }

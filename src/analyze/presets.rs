@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rusqlite::{Connection, params};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Analyzer;
@@ -19,7 +20,7 @@ const DEFAULT_THRESHOLD: f64 = 0.8;
 const BUILT_IN: [(&str, u32, Option<f64>); 3] =
     [("fast", 360, Some(3.0)), (DEFAULT, 540, Some(6.0)), ("accurate", 800, None)];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Preset {
     /// The shorter side of the picture that the detector sees, in pixels.
@@ -39,7 +40,7 @@ fn default_threshold() -> f64 {
     DEFAULT_THRESHOLD
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct NamedPreset {
     name: String,
     builtin: bool,
@@ -80,7 +81,7 @@ impl Preset {
         }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         if !(MIN_SIDE_PIXELS..=MAX_SIDE_PIXELS).contains(&self.short_side) {
             fail!(BadRequest, "`short_side` must be {MIN_SIDE_PIXELS} to {MAX_SIDE_PIXELS} pixels");
         }
@@ -101,11 +102,17 @@ impl Preset {
 }
 
 impl Analyzer {
+    /// The preset, with its name.
+    pub async fn preset(&self, name: String) -> Result<(String, Preset)> {
+        let store = self.services.store.clone();
+        blocking(move || store.read(|db| Preset::find(db, &name)).map(|preset| (name, preset))).await
+    }
+
     pub async fn save_preset(self: &Arc<Self>, name: String, preset: Preset) -> Result<NamedPreset> {
         check_is_users(checked_text("name", &name)?)?;
         preset.check()?;
         self.check_labels(preset.labels.as_deref()).await?;
-        let store = self.store.clone();
+        let store = self.services.store.clone();
         blocking(move || {
             store.write(|db| {
                 Ok(db.execute("INSERT OR REPLACE INTO presets VALUES (?, ?)", params![name, Json(&preset)])?)
@@ -118,7 +125,7 @@ impl Analyzer {
     /// It blocks.
     pub fn delete_preset(&self, name: &str) -> Result<()> {
         check_is_users(name)?;
-        match self.store.write(|db| Ok(db.execute("DELETE FROM presets WHERE name = ?", [name])?))? {
+        match self.services.store.write(|db| Ok(db.execute("DELETE FROM presets WHERE name = ?", [name])?))? {
             0 => fail!(NotFound, "there is no preset {name:?}"),
             _ => Ok(()),
         }

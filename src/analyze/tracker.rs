@@ -47,7 +47,7 @@ struct Followed {
 
 #[derive(Serialize, Deserialize)]
 pub struct Tracker {
-    threshold: f32,
+    pub(super) threshold: f32,
     tracks: Vec<Followed>,
     tracks_started: u64,
     last_step_secs: f64,
@@ -62,6 +62,10 @@ impl Tracker {
         self.tracks.iter().any(|track| track.id == id)
     }
 
+    pub(super) fn velocity(&self, id: u64) -> Option<[f32; 4]> {
+        self.tracks.iter().find(|track| track.id == id).map(|track| track.motion.velocity())
+    }
+
     /// Takes one frame's detections. Returns those at or above the threshold, each with its
     /// track's id and its track's likeliest label, in order of id.
     pub fn step(&mut self, time_secs: f64, mut detections: Vec<Detection>) -> Vec<(u64, Detection)> {
@@ -69,7 +73,7 @@ impl Tracker {
             track.last_seen_secs == self.last_step_secs || time_secs - track.last_seen_secs <= MAX_LOST_SECS
         });
         self.last_step_secs = time_secs;
-        detections.retain(|detection| detection.score >= DOUBTFUL_SCORE.min(self.threshold));
+        detections.retain(|detection| detection.score >= least_useful_score(self.threshold));
         detections.sort_by(|a, b| b.score.total_cmp(&a.score));
         let detections = without_duplicates(detections);
         let owners = self.associate(time_secs, &detections);
@@ -131,6 +135,10 @@ impl Tracker {
         }
         owners
     }
+}
+
+pub(super) fn least_useful_score(threshold: f32) -> f32 {
+    DOUBTFUL_SCORE.min(threshold)
 }
 
 /// `detections` is surest first.

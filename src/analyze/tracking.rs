@@ -30,15 +30,26 @@ impl Tracking {
         self.previous.as_ref().map(|(frame, _)| frame + 1)
     }
 
-    /// Results for the frames since the last detected one, up to and including this one.
-    pub fn step(
+    pub fn set_threshold(&mut self, threshold: f32) {
+        self.tracker.threshold = threshold;
+    }
+
+    /// Of each edge of a track's box, in pixels a second.
+    pub fn velocity(&self, track: Track) -> [f32; 4] {
+        self.numbers
+            .iter()
+            .find(|(_, number)| **number == track)
+            .and_then(|(id, _)| self.tracker.velocity(*id))
+            .unwrap_or_default()
+    }
+
+    /// One detected frame's objects.
+    pub fn objects(
         &mut self,
-        index: &Index,
-        frame: u32,
+        time_secs: f64,
         detections: Vec<Detection>,
         mut new_track: impl FnMut() -> Result<Track>,
-    ) -> Result<Vec<ModelOutput>> {
-        let time_secs = index.time_secs(frame);
+    ) -> Result<Vec<OutputObject>> {
         let mut objects = Vec::new();
         for (id, Detection { label, score, bounds }) in self.tracker.step(time_secs, detections) {
             let track = self.numbers.get(&id).map_or_else(&mut new_track, |track| Ok(*track))?;
@@ -54,20 +65,39 @@ impl Tracking {
         }
         self.numbers.retain(|id, _| self.tracker.is_following(*id));
 
-        let mut outputs = Vec::new();
-        if let Some((start, before)) = self.previous.replace((frame, objects.clone())) {
-            outputs.extend((start + 1..frame).map(|between| {
-                let share = (index.time_secs(between) - index.time_secs(start)) / (time_secs - index.time_secs(start));
-                ModelOutput {
-                    frame: between,
-                    time_secs: index.time_secs(between),
-                    objects: interpolate(&before, &objects, share as f32),
-                }
-            }));
-        }
+        Ok(objects)
+    }
+
+    /// Results for the frames since the last detected one, up to and including this one.
+    pub fn step(
+        &mut self,
+        index: &Index,
+        frame: u32,
+        detections: Vec<Detection>,
+        new_track: impl FnMut() -> Result<Track>,
+    ) -> Result<Vec<ModelOutput>> {
+        let time_secs = index.time_secs(frame);
+        let objects = self.objects(time_secs, detections, new_track)?;
+        let previous = self.previous.replace((frame, objects.clone()));
+        let mut outputs =
+            previous.map_or_else(Vec::new, |(start, before)| interpolated(index, (start, &before), (frame, &objects)));
         outputs.push(ModelOutput { frame, time_secs, objects });
         Ok(outputs)
     }
+}
+
+/// Results for the frames between two detected ones.
+pub fn interpolated(
+    index: &Index,
+    (start, before): (u32, &[OutputObject]),
+    (end, after): (u32, &[OutputObject]),
+) -> Vec<ModelOutput> {
+    let between = (start + 1..end).map(|frame| {
+        let time_secs = index.time_secs(frame);
+        let share = (time_secs - index.time_secs(start)) / (index.time_secs(end) - index.time_secs(start));
+        ModelOutput { frame, time_secs, objects: interpolate(before, after, share as f32) }
+    });
+    between.collect()
 }
 
 /// The objects `share` of the way from one detected frame to the next. One that is in only one of
@@ -78,7 +108,7 @@ fn interpolate(before: &[OutputObject], after: &[OutputObject], share: f32) -> V
         let far = further.iter().find(|far| far.track == near.track).unwrap_or(near);
         let mix = |near: f32, far: f32| near + (far - near) * distance;
         let bounds = std::array::from_fn(|edge| to_hundredths(mix(near.bounds[edge], far.bounds[edge])));
-        OutputObject { score: mix(near.score, far.score), bounds, is_interpolated: true, ..near.clone() }
+        OutputObject { score: mix(near.score, far.score), bounds, is_interpolated: true, rle: None, ..near.clone() }
     };
     nearer.iter().map(between).collect()
 }

@@ -9,7 +9,7 @@ use super::images::Encoded;
 use super::reply::{Delta, Reply, ReplyParser};
 use super::vocabulary::Slot;
 use super::{ChatModel, Sampler};
-use crate::error::{Code, Result};
+use crate::error::{Error, Result};
 use crate::models::vlm::{Input, Sequence, State};
 use crate::protocol::FinishReason;
 use crate::runtime::{Priority, Scheduler, Work};
@@ -90,7 +90,7 @@ fn run(arrivals: &flume::Receiver<Active>, scheduler: &Arc<Scheduler>) {
         let stepped = catch_unwind(AssertUnwindSafe(|| {
             scheduler.run_here(Work::new(Priority::Stream, cancel), || step(&mut active))
         }));
-        match stepped.unwrap_or_else(|_| Err(Code::Internal.because("the model stopped unexpectedly"))) {
+        match stepped.unwrap_or_else(|panic| Err(Error::from_panic(panic))) {
             Ok(_) => active
                 .extract_if(.., |active| active.ending.is_some() && active.generation.unread().is_empty())
                 .for_each(Active::finish),

@@ -11,6 +11,7 @@ use super::{ChatModel, tiling};
 use crate::error::{Result, blocking, fail};
 use crate::library::{Library, Media, MediaKey};
 use crate::media::Picture;
+use crate::metrics::METRICS;
 use crate::protocol::Rle;
 use crate::runtime::{Cache, Priority, Scheduler, Weighted};
 use crate::segment::Runs;
@@ -102,7 +103,7 @@ pub struct Images {
 
 impl Images {
     pub fn new(settings: &Settings, library: Arc<Library>, scheduler: Arc<Scheduler>) -> Self {
-        let cache = Arc::new(Cache::<PictureKey, _>::new(settings.vision_cache_mb.bytes()));
+        let cache = Arc::new(Cache::<PictureKey, _>::new("vision", settings.vision_cache_mb.bytes()));
         let forgetting = cache.clone();
         library.on_forget(move |id| {
             forgetting.forget(|key| matches!(&key.origin, Origin::Frame { media, .. } if media.id == id))
@@ -154,6 +155,7 @@ impl Images {
                         .concat())
                 };
                 let (rows, _) = scheduler.run(work, encode).await?;
+                METRICS.encodes.get_or_create(&[("cache", "vision")]).inc();
                 Ok(Arc::new(Encoded { serial: NEXT_SERIAL.fetch_add(1, Relaxed), grid, rows, key_bytes }))
             }
         };

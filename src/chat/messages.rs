@@ -7,7 +7,7 @@ use super::images::{Focus, Origin, PictureKey};
 use super::reply::Reply;
 use crate::error::{Code, Result, fail};
 use crate::library::Library;
-use crate::protocol::{ChatRequest, Content, Detail, Message, Part, Role, ToolCall};
+use crate::protocol::{ChatRequest, Content, Detail, Message, Part, Speaker, ToolCall};
 
 const DEFAULT_CLIP_FRAMES: u32 = 4;
 const MAX_CLIP_FRAMES: u32 = 64;
@@ -85,10 +85,10 @@ impl Conversation {
 
 /// A reply, as a client sends it back.
 pub fn replayed(reply: &Reply) -> Value {
-    message(Role::Assistant, json!(reply.content), &reply.reasoning, &reply.tool_calls)
+    message(Speaker::Assistant, json!(reply.content), &reply.reasoning, &reply.tool_calls)
 }
 
-fn message(role: Role, content: Value, reasoning: &str, tool_calls: &[ToolCall]) -> Value {
+fn message(role: Speaker, content: Value, reasoning: &str, tool_calls: &[ToolCall]) -> Value {
     // Text-only templates take a string, and picture templates take either.
     let texts =
         content.as_array().and_then(|parts| parts.iter().map(|part| part["text"].as_str()).collect::<Option<String>>());

@@ -80,11 +80,26 @@ impl Chat {
         self.complete_with(request, None, emit).await
     }
 
+    /// As `complete`, for a question that has no follow-up, and so must not push conversations out of the cache.
+    pub async fn complete_once(&self, request: ChatRequest, emit: impl FnMut(Event)) -> Result<ChatDone> {
+        self.answer(request, None, false, emit).await
+    }
+
     /// As `complete`, with `sampler` in place of the one that the request describes.
     pub async fn complete_with(
         &self,
         request: ChatRequest,
         sampler: Option<Sampler>,
+        emit: impl FnMut(Event),
+    ) -> Result<ChatDone> {
+        self.answer(request, sampler, true, emit).await
+    }
+
+    async fn answer(
+        &self,
+        request: ChatRequest,
+        sampler: Option<Sampler>,
+        is_remembered: bool,
         mut emit: impl FnMut(Event),
     ) -> Result<ChatDone> {
         let _admission = self.scheduler.admit()?;
@@ -166,6 +181,9 @@ impl Chat {
             images_omitted: conversation.pictures_omitted,
             tool_calls: reply.tool_calls.clone(),
         };
+        if !is_remembered {
+            return Ok(done);
+        }
         let prefixes = self.prefixes.clone();
         blocking(move || {
             bridges.extend(bridge(&model, &conversation, &reply, &pictures, &finished.slots));

@@ -79,7 +79,7 @@ pub fn run(arguments: Arguments, settings: Settings) -> Result<()> {
             .analyzer
             .analyze(Analyze { media: Some(media.id), job: None, preset, start, end, stride, labels, threshold })
             .await?;
-        let _lanes = app.start_lanes(&[JobKind::Analysis])?;
+        let _lanes = app.start_lanes(&[JobKind::Analysis], None)?;
         tokio::select! {
             outcome = follow(&app, &queued.job, &media.name) => outcome.map(|()| queued.layer),
             _ = tokio::signal::ctrl_c() => Err(Code::Conflict.because("interrupted")),

@@ -2,15 +2,20 @@
 
 mod analyze;
 mod models;
+mod relay;
 mod serve;
+mod worker;
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
+use std::net::TcpListener;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::settings::{CONFIG_VARIABLE, Sources};
 
 /// A WebSocket-first realtime video analysis server.
@@ -33,6 +38,10 @@ enum Command {
     /// Download, list or check the models' weights.
     #[command(subcommand)]
     Models(models::Action),
+    /// Take analyses and propagations from a server, over NATS.
+    Worker(worker::Arguments),
+    /// Hold viewers' sockets for a server, over NATS.
+    Relay(relay::Arguments),
 }
 
 impl Cli {
@@ -50,6 +59,8 @@ impl Cli {
         match self.command {
             Command::Serve(arguments) => serve::run(arguments, sources),
             Command::Analyze(arguments) => analyze::run(arguments, sources.finish()?),
+            Command::Worker(arguments) => worker::run(arguments, sources),
+            Command::Relay(arguments) => relay::run(arguments, sources),
             Command::Models(action) => models::run(action, &sources.finish()?),
         }
     }
@@ -69,4 +80,28 @@ fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
     let outcome = tokio::task::LocalSet::new().block_on(&runtime, future);
     runtime.shutdown_timeout(EXIT_GRACE);
     outcome
+}
+
+/// Also returns the line that says where.
+fn listen(bind: &str) -> Result<(TcpListener, String)> {
+    let refused = |error| {
+        Code::BadRequest.because(format!("cannot listen on {bind}: {error}; choose another address with --bind"))
+    };
+    let listener = TcpListener::bind(bind).map_err(refused)?;
+    let line = format!("listening on http://{}\n", listener.local_addr()?);
+    Ok((listener, line))
+}
+
+fn announce(text: &str) {
+    // Nobody may be reading, and that is no reason to stop.
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}
+
+fn shutdown_on_signal() -> Result<CancellationToken> {
+    let shutdown = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, shutdown) = (signal(kind)?, shutdown.clone());
+        tokio::spawn(async move { signals.recv().await.inspect(|()| shutdown.cancel()) });
+    }
+    Ok(shutdown)
 }

@@ -1,17 +1,19 @@
 //! `framewire serve`.
 
-use std::io::Write;
-use std::net::TcpListener;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Args;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
-use crate::error::{Code, Result};
+use crate::cluster::{Link, coordinate};
+use crate::error::Result;
 use crate::jobs::JobKind;
+use crate::server::Node;
 use crate::settings::Sources;
+
+/// Live sources get this long to end their recordings. One that takes longer is kept as after a crash.
+const LIVE_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -24,37 +26,41 @@ pub struct Arguments {
     /// The token that clients must present.
     #[arg(long)]
     token: Option<String>,
+    /// A NATS server, through which workers and relays join.
+    #[arg(long, value_name = "URL")]
+    nats: Option<String>,
 }
 
-pub fn run(arguments: Arguments, mut sources: Sources) -> Result<()> {
-    for (key, flag) in [("bind", arguments.bind), ("data_dir", arguments.data_dir), ("token", arguments.token)] {
-        if let Some(text) = flag {
-            sources = sources.set(key, &text)?;
-        }
-    }
-    let mut settings = sources.finish()?;
-    let listener = TcpListener::bind(&settings.bind).map_err(|error| {
-        Code::BadRequest
-            .because(format!("cannot listen on {}: {error}; choose another address with --bind", settings.bind))
-    })?;
+pub fn run(Arguments { bind, data_dir, token, nats }: Arguments, sources: Sources) -> Result<()> {
+    let mut settings =
+        sources.flags([("bind", bind), ("data_dir", data_dir), ("token", token), ("nats", nats)])?.finish()?;
+    let (listener, mut announcement) = super::listen(&settings.bind)?;
     let address = listener.local_addr()?;
-    let mut announcement = format!("listening on http://{address}\n");
     if settings.token.is_empty() && !address.ip().is_loopback() {
         settings.token = crate::ids::random(24);
         announcement += &format!("token: {0}\nopen http://{address}/#token={0}\n", settings.token);
     }
-
     let app = Arc::new(App::open(settings)?);
+
     super::block_on(async {
-        let shutdown = CancellationToken::new();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signals, shutdown) = (signal(kind)?, shutdown.clone());
-            tokio::spawn(async move { signals.recv().await.inspect(|()| shutdown.cancel()) });
-        }
-        let server = crate::server::serve(app.clone(), listener, shutdown)?;
-        let _lanes = app.start_lanes(&JobKind::ALL)?;
-        // Nobody may be reading, and that is no reason to stop.
-        let _ = std::io::stdout().write_all(announcement.as_bytes());
-        server.await
+        let shutdown = super::shutdown_on_signal()?;
+        let crew = match app.settings.nats.is_empty() {
+            true => None,
+            false => Some(coordinate(app.clone(), Link::connect(&app.settings, "server").await?, address).await?),
+        };
+        let server = crate::server::serve(Node::Server(app.clone()), listener, shutdown.clone())?;
+        app.live.resume()?;
+        let _lanes = app.start_lanes(&JobKind::ALL, crew)?;
+        super::announce(&announcement);
+        let serving = async {
+            let _stops_the_rest = shutdown.clone().drop_guard();
+            server.await
+        };
+        let stopping = async {
+            shutdown.cancelled().await;
+            app.jobs.stop_lanes();
+            tokio::time::timeout(LIVE_GRACE, app.live.stop()).await
+        };
+        tokio::join!(serving, stopping).0
     })
 }

@@ -11,6 +11,7 @@ mod yolo;
 
 use std::io::Write;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use zip::CompressionMethod;
 use zip::write::SimpleFileOptions;
@@ -22,7 +23,7 @@ use crate::media::FrameReader;
 use crate::protocol::{FrameResult, Object, RemarkKind};
 use crate::segment::Runs;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
 pub enum Format {

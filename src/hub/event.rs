@@ -1,12 +1,12 @@
 //! A topic's event, serialized once per encoding and shared by every queue.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::protocol::{Encoded, Encoding};
+use crate::protocol::{Binary, Encoding};
 
 /// An event's `type`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Data,
@@ -15,6 +15,15 @@ pub enum Kind {
     Started,
     Progress,
     Result,
+    Stats,
+    Online,
+    Offline,
+    Warning,
+    Token,
+    Answer,
+    Recorded,
+    /// Replaces any older one that is still queued.
+    Picture,
     Snapshot,
     Lagged,
     Done,
@@ -22,18 +31,15 @@ pub enum Kind {
     Cancelled,
 }
 
-impl Kind {
-    fn is_terminal(self) -> bool {
-        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
-    }
-}
+/// One message in each `Encoding`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Message([Binary; 2]);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Event {
     pub seq: u64,
-    pub is_terminal: bool,
-    /// Indexed by `Encoding`.
-    encoded: [Encoded; 2],
+    pub kind: Kind,
+    pub message: Message,
 }
 
 #[derive(Serialize)]
@@ -47,24 +53,31 @@ struct Envelope<'a, Fields> {
     fields: &'a Fields,
 }
 
-impl Event {
-    pub fn new(topic: &str, seq: u64, kind: Kind, fields: &impl Serialize) -> Result<Self> {
-        let [json, msgpack] =
-            Encoding::ALL.map(|encoding| encoding.encode(&Envelope { topic, seq: Some(seq), kind, fields }));
-        Ok(Self { seq, is_terminal: kind.is_terminal(), encoded: [json?, msgpack?] })
+impl Message {
+    /// A notice about a topic has no `seq`.
+    pub fn new(topic: &str, seq: Option<u64>, kind: Kind, fields: &impl Serialize) -> Result<Self> {
+        let [json, msgpack] = Encoding::ALL.map(|encoding| encoding.encode(&Envelope { topic, seq, kind, fields }));
+        Ok(Self([Binary(json?), Binary(msgpack?)]))
     }
 
-    pub fn encoded(&self, encoding: Encoding) -> Encoded {
-        self.encoded[encoding as usize].clone()
-    }
-
-    /// The larger encoding's size, so that limits do not depend on who subscribes.
-    pub fn size_bytes(&self) -> usize {
-        self.encoded[0].bytes().len().max(self.encoded[1].bytes().len())
+    pub fn bytes(&self, encoding: Encoding) -> &bytes::Bytes {
+        &self.0[encoding as usize].0
     }
 }
 
-/// A message about a topic that uses up no `seq`.
-pub fn notice(encoding: Encoding, topic: &str, kind: Kind, fields: &impl Serialize) -> Result<Encoded> {
-    encoding.encode(&Envelope { topic, seq: None, kind, fields })
+impl Event {
+    pub fn new(topic: &str, seq: u64, kind: Kind, fields: &impl Serialize) -> Result<Self> {
+        Ok(Self { seq, kind, message: Message::new(topic, Some(seq), kind, fields)? })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        matches!(self.kind, Kind::Done | Kind::Failed | Kind::Cancelled)
+    }
+
+    /// What it counts for in a queue: the larger encoding's size, so that limits do not depend on
+    /// who subscribes. A picture counts for nothing, since a queue holds only one.
+    pub fn size_bytes(&self) -> usize {
+        let [json, msgpack] = &self.message.0;
+        if self.kind == Kind::Picture { 0 } else { json.0.len().max(msgpack.0.len()) }
+    }
 }

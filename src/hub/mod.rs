@@ -3,6 +3,7 @@
 //! Locks are taken in one order: the topic map, a topic, then an outbox.
 
 mod event;
+mod mirror;
 mod outbox;
 mod queue;
 #[cfg(test)]
@@ -12,17 +13,22 @@ mod topic;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use dashmap::DashMap;
 use serde::Serialize;
 
-use self::event::Event;
-pub use self::event::Kind;
-pub use self::outbox::{Outbox, Overflow};
+pub use self::event::{Event, Kind};
+use self::outbox::Slot;
+pub use self::outbox::{Outbox, Overflow, Sink};
 use self::queue::Bounds;
 use self::topic::Topic;
+pub use self::topic::{Backlog, Opening};
 use crate::error::{Result, fail};
-use crate::protocol::{Cursor, Encoded, Encoding};
+use crate::metrics::{Counted, METRICS};
+use crate::protocol::{Cursor, Encoding, Subscribed};
 use crate::settings::Settings;
+
+const MAX_TOPIC_BYTES: usize = 256;
 
 pub struct Hub {
     topics: DashMap<Arc<str>, Topic>,
@@ -34,14 +40,6 @@ pub struct Hub {
     terminal_lifetime: Duration,
 }
 
-/// What `subscribe` answers with.
-#[derive(Serialize)]
-pub struct Subscribed {
-    #[serde(flatten)]
-    pub cursor: Cursor,
-    pub recovered: bool,
-}
-
 /// How a topic with state starts for a subscriber that has missed something.
 pub struct Snapshot {
     pub state: serde_json::Value,
@@ -49,11 +47,23 @@ pub struct Snapshot {
     pub ending: Option<(Kind, serde_json::Value)>,
 }
 
+impl Snapshot {
+    pub fn of(state: impl Serialize) -> Self {
+        Self { state: serde_json::json!(state), ending: None }
+    }
+}
+
+/// Makes the reply that goes ahead of a subscription's events.
+pub trait Answer: FnOnce(&Subscribed) -> Result<Option<Bytes>> {}
+impl<F: FnOnce(&Subscribed) -> Result<Option<Bytes>>> Answer for F {}
+
 /// Ends when dropped.
 pub struct Subscription {
     hub: Arc<Hub>,
     topic: Arc<str>,
     outbox: Arc<Outbox>,
+    slot: Slot,
+    _counted: Counted,
 }
 
 impl Hub {
@@ -77,8 +87,15 @@ impl Hub {
         self.topics.len()
     }
 
-    /// Fails if a client's use of `topic` would be one topic too many.
+    pub fn has_subscribers(&self, topic: &str) -> bool {
+        self.topics.get(topic).is_some_and(|topic| topic.has_subscribers())
+    }
+
+    /// Fails if a client's `topic` has too long a name, or would be one topic too many.
     pub fn admit(&self, topic: &str) -> Result<()> {
+        if topic.len() > MAX_TOPIC_BYTES {
+            fail!(BadRequest, "a topic's name has at most {MAX_TOPIC_BYTES} bytes");
+        }
         if !self.topics.contains_key(topic) && self.topics.len() >= self.max_topics {
             fail!(Overloaded, "the server has {} topics already; reuse one, or raise `max_topics`", self.max_topics);
         }
@@ -96,7 +113,8 @@ impl Hub {
                     event.size_bytes()
                 );
             }
-            topic.publish(name, event, self.bounds);
+            topic.publish(event.into(), self.bounds);
+            METRICS.events_published.inc();
             Ok(())
         })
     }
@@ -116,11 +134,29 @@ impl Hub {
         outbox: &Arc<Outbox>,
         after: Option<&Cursor>,
         snapshot: Option<Snapshot>,
-        answer: impl FnOnce(&Subscribed) -> Result<Option<Encoded>>,
+        answer: impl Answer,
     ) -> Result<Subscription> {
         self.with_topic(topic, |name, topic| {
-            topic.subscribe(name, outbox, after, snapshot, self.bounds, answer)?;
-            Ok(Subscription { hub: self.clone(), topic: name.clone(), outbox: outbox.clone() })
+            let opening = topic.opening(name, after, snapshot, self.bounds)?;
+            self.attach(name, topic, outbox, opening, answer)
+        })
+    }
+
+    fn attach(
+        self: &Arc<Self>,
+        name: &Arc<str>,
+        topic: &mut Topic,
+        outbox: &Arc<Outbox>,
+        opening: Opening,
+        answer: impl Answer,
+    ) -> Result<Subscription> {
+        answer(&opening.answer)?.into_iter().for_each(|reply| outbox.reply(reply));
+        Ok(Subscription {
+            hub: self.clone(),
+            topic: name.clone(),
+            outbox: outbox.clone(),
+            slot: topic.subscribe(name, outbox, opening),
+            _counted: Counted::new(&METRICS.subscriptions),
         })
     }
 
@@ -135,11 +171,14 @@ impl Hub {
     /// Frees what topics without subscribers have kept for long enough.
     pub fn expire(&self, now: Instant) {
         self.topics.retain(|_, topic| topic.expire(now, self.replay_lifetime, self.terminal_lifetime));
+        if self.topics.capacity() > 8 * self.topics.len() {
+            self.topics.shrink_to_fit();
+        }
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.hub.with_topic(&self.topic, |name, topic| topic.unsubscribe(name, &self.outbox));
+        self.hub.with_topic(&self.topic, |_, topic| topic.unsubscribe(&self.outbox, self.slot));
     }
 }

@@ -1,20 +1,32 @@
 //! Everything waiting to go to one socket: its replies, which are never dropped and go first, then
 //! its subscriptions' queues in turn.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::task::Waker;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
-use super::event::{Event, Kind, notice};
+use super::event::{Event, Kind, Message};
 use super::queue::{Bounds, Queue};
-use crate::protocol::{Encoded, Encoding};
+use crate::protocol::{Encoding, Lagged};
 
-/// Why a socket must be closed: it holds more than may be dropped.
+/// Why a socket must be closed: it cannot be given something that may not be dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overflow {
     Terminals,
     Replies,
+}
+
+/// Where an outbox is drained to.
+pub trait Sink {
+    fn takes_reply(&self) -> bool;
+    fn takes_event(&self) -> bool;
+    fn reply(&mut self, message: &[u8]);
+    /// `lagged` is the notice that must go just before the event.
+    fn event(&mut self, lagged: Option<&[u8]>, event: Arc<Event>);
 }
 
 pub struct Outbox {
@@ -23,18 +35,24 @@ pub struct Outbox {
     max_queued_bytes: usize,
     reply_budget_bytes: usize,
     state: Mutex<State>,
-    wake: (flume::Sender<()>, flume::Receiver<()>),
+    overflowed: Notify,
 }
+
+/// A subscription's place in its outbox.
+pub(super) type Slot = usize;
 
 #[derive(Default)]
 struct State {
-    replies: VecDeque<Encoded>,
+    replies: VecDeque<Bytes>,
     reply_bytes: usize,
-    queues: HashMap<Arc<str>, Queue>,
-    /// The topics whose queues are not empty, in the order of their turns.
-    turns: VecDeque<Arc<str>>,
+    /// By slot, each with its topic.
+    queues: Vec<Option<(Arc<str>, Queue)>>,
+    /// The queues that are not empty, in the order of their turns.
+    turns: VecDeque<Slot>,
     queued_bytes: usize,
     overflow: Option<Overflow>,
+    is_closed: bool,
+    drainer: Option<Waker>,
 }
 
 impl Outbox {
@@ -45,23 +63,49 @@ impl Outbox {
             max_queued_bytes,
             reply_budget_bytes,
             state: Mutex::default(),
-            wake: flume::bounded(1),
+            overflowed: Notify::new(),
         }
     }
 
-    /// Returns once something may have changed since the last call.
-    pub async fn changed(&self) {
-        // This outbox holds the sender, so the channel cannot close.
-        let _ = self.wake.1.recv_async().await;
+    /// Has the outbox drained again, because its sink takes more.
+    pub fn wake(&self) {
+        self.change(|_| {});
     }
 
-    pub fn wake(&self) {
-        // A full channel means that a wake-up is pending already.
-        let _ = self.wake.0.try_send(());
+    /// The drainer is woken outside the lock, which it will want.
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        let mut state = self.state.lock();
+        change(&mut state);
+        let drainer = state.drainer.take();
+        drop(state);
+        drainer.into_iter().for_each(Waker::wake);
     }
 
     pub fn overflow(&self) -> Option<Overflow> {
         self.state.lock().overflow
+    }
+
+    pub async fn overflowed(&self) -> Overflow {
+        loop {
+            match self.overflow() {
+                Some(overflow) => return overflow,
+                None => self.overflowed.notified().await,
+            }
+        }
+    }
+
+    pub(super) fn give_up(&self, overflow: Overflow) {
+        self.fail(&mut self.state.lock(), overflow);
+    }
+
+    fn fail(&self, state: &mut State, overflow: Overflow) {
+        (state.overflow, state.is_closed) = (Some(overflow), true);
+        self.overflowed.notify_one();
+    }
+
+    /// Takes nothing more. What it holds can still be drained.
+    pub fn close(&self) {
+        self.state.lock().is_closed = true;
     }
 
     /// Whether replies are waiting for the client to read, rather than for the next write.
@@ -74,70 +118,81 @@ impl Outbox {
         self.state.lock().reply_bytes > self.reply_budget_bytes
     }
 
-    pub fn reply(&self, message: Encoded) {
-        let mut state = self.state.lock();
-        if state.reply_bytes > 2 * self.reply_budget_bytes {
-            state.overflow = Some(Overflow::Replies);
-        } else {
-            state.reply_bytes += message.bytes().len();
-            state.replies.push_back(message);
-        }
-        drop(state);
-        self.wake();
+    pub fn reply(&self, message: Bytes) {
+        self.change(|state| match state.is_closed {
+            true => {}
+            false if state.reply_bytes > 2 * self.reply_budget_bytes => self.fail(state, Overflow::Replies),
+            false => {
+                state.reply_bytes += message.len();
+                state.replies.push_back(message);
+            }
+        });
     }
 
-    pub fn next_reply(&self) -> Option<Encoded> {
-        let mut state = self.state.lock();
-        state.replies.pop_front().inspect(|reply| state.reply_bytes -= reply.bytes().len())
-    }
-
-    /// The next topic event, with the `lagged` notice that must go just before it. `None` while a
-    /// reply waits, since a subscription's `done` and snapshot are replies.
-    pub fn next_event(&self) -> Option<(Option<Encoded>, Encoded)> {
+    /// Gives the sink all that it takes. `drainer` is woken when there is more.
+    pub fn drain(&self, sink: &mut impl Sink, drainer: &Waker) {
         let state = &mut *self.state.lock();
-        if !state.replies.is_empty() {
-            return None;
+        state.drainer = Some(drainer.clone());
+        while sink.takes_reply()
+            && let Some(reply) = state.replies.pop_front()
+        {
+            state.reply_bytes -= reply.len();
+            sink.reply(&reply);
         }
-        let topic = state.turns.pop_front()?;
-        let queue = state.queues.get_mut(&topic)?;
-        let (dropped, event) = queue.pop()?;
-        state.queued_bytes -= event.size_bytes();
-        let lagged = (dropped > 0)
-            .then(|| notice(self.encoding, &topic, Kind::Lagged, &serde_json::json!({ "dropped": dropped })));
-        if !queue.is_empty() {
-            state.turns.push_back(topic);
+        // No event passes a reply, since a subscription's `done` and snapshot are replies.
+        while state.replies.is_empty()
+            && sink.takes_event()
+            && let Some(slot) = state.turns.pop_front()
+            && let Some((topic, queue)) = &mut state.queues[slot]
+            && let Some((dropped, event)) = queue.pop()
+        {
+            state.queued_bytes -= event.size_bytes();
+            let lagged = (dropped > 0).then(|| {
+                Message::new(topic, None, Kind::Lagged, &Lagged { dropped }).expect("a name and a count serialize")
+            });
+            sink.event(lagged.as_ref().map(|notice| &notice.bytes(self.encoding)[..]), event);
+            if !queue.is_empty() {
+                state.turns.push_back(slot);
+            }
         }
-        Some((lagged.map(|notice| notice.expect("a name and a count serialize")), event.encoded(self.encoding)))
     }
 
-    pub(super) fn open_queue(&self, topic: &Arc<str>, after_seq: u64) {
-        self.state.lock().queues.insert(topic.clone(), Queue::after(after_seq));
+    pub(super) fn open_queue(&self, topic: &Arc<str>, after_seq: u64) -> Slot {
+        let queues = &mut self.state.lock().queues;
+        let slot = queues.iter().position(Option::is_none).unwrap_or(queues.len());
+        queues.resize_with(queues.len().max(slot + 1), || None);
+        queues[slot] = Some((topic.clone(), Queue::after(after_seq)));
+        slot
     }
 
-    pub(super) fn close_queue(&self, topic: &str) {
+    pub(super) fn close_queue(&self, slot: Slot) {
         let mut state = self.state.lock();
-        if let Some(queue) = state.queues.remove(topic) {
+        if let Some((_, queue)) = state.queues[slot].take() {
             state.queued_bytes -= queue.size_bytes();
-            state.turns.retain(|waiting| &**waiting != topic);
+            state.turns.retain(|waiting| *waiting != slot);
         }
     }
 
-    pub(super) fn push(&self, topic: &Arc<str>, event: &Arc<Event>) {
-        let state = &mut *self.state.lock();
-        let Some(queue) = state.queues.get_mut(topic).filter(|_| state.overflow.is_none()) else { return };
-        let was_idle = state.turns.is_empty();
+    pub(super) fn push(&self, slot: Slot, event: &Arc<Event>) {
+        let mut guard = self.state.lock();
+        let state = &mut *guard;
+        let Some((_, queue)) = state.queues[slot].as_mut().filter(|(_, queue)| !state.is_closed && queue.lacks(event))
+        else {
+            return;
+        };
+        // With events waiting, the drainer is due already or is waiting for its reader.
+        let drainer = state.drainer.take_if(|_| state.turns.is_empty());
         if queue.is_empty() {
-            state.turns.push_back(topic.clone());
+            state.turns.push_back(slot);
         }
         state.queued_bytes -= queue.size_bytes();
         let fits = queue.push(event.clone(), self.bounds);
         state.queued_bytes += queue.size_bytes();
         if !fits || !state.shrink_to(self.max_queued_bytes) {
-            state.overflow = Some(Overflow::Terminals);
+            self.fail(state, Overflow::Terminals);
         }
-        if was_idle || state.overflow.is_some() {
-            self.wake();
-        }
+        drop(guard);
+        drainer.into_iter().for_each(Waker::wake);
     }
 }
 
@@ -145,7 +200,7 @@ impl State {
     /// Evicts from the fullest queues. Returns false if what may not be dropped is too much.
     fn shrink_to(&mut self, max_bytes: usize) -> bool {
         if self.queued_bytes > max_bytes {
-            let mut queues: Vec<_> = self.queues.values_mut().collect();
+            let mut queues: Vec<_> = self.queues.iter_mut().flatten().map(|(_, queue)| queue).collect();
             queues.sort_by_key(|queue| std::cmp::Reverse(queue.size_bytes()));
             for queue in queues {
                 let other_bytes = self.queued_bytes - queue.size_bytes();

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::event::Event;
+use super::event::{Event, Kind};
+use crate::metrics::METRICS;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
@@ -32,12 +33,19 @@ impl Queue {
         self.bytes
     }
 
+    /// A relay can be told of one event twice.
+    pub fn lacks(&self, event: &Event) -> bool {
+        event.seq > self.events.back().map_or(self.delivered_seq, |newest| newest.seq)
+    }
+
     /// Adds the newest event, and evicts to stay in bounds. Returns false if terminal events leave
     /// no room for it.
     #[must_use]
     pub fn push(&mut self, event: Arc<Event>, bounds: Bounds) -> bool {
         self.bytes += event.size_bytes();
+        let replaces_older = event.kind == Kind::Picture;
         self.events.push_back(event);
+        while replaces_older && self.evict() {}
         while self.events.len() > bounds.events || self.bytes > bounds.bytes {
             if !self.evict() {
                 return self.events.len() == 1;
@@ -50,9 +58,11 @@ impl Queue {
     /// that a gap is followed by an event that reports it.
     pub fn evict(&mut self) -> bool {
         let older = self.events.len().saturating_sub(1);
-        let victim = self.events.iter().take(older).position(|event| !event.is_terminal);
-        let evicted = victim.and_then(|index| self.events.remove(index));
-        evicted.inspect(|event| self.bytes -= event.size_bytes()).is_some()
+        let victim = self.events.iter().take(older).position(|event| !event.is_terminal());
+        let Some(evicted) = victim.and_then(|index| self.events.remove(index)) else { return false };
+        self.bytes -= evicted.size_bytes();
+        METRICS.events_evicted.inc();
+        true
     }
 
     /// The next event, and how many were dropped just before it.

@@ -12,15 +12,31 @@ fn hub(queue_events: usize) -> Arc<Hub> {
 }
 
 fn subscribe(hub: &Arc<Hub>, topic: &str, outbox: &Arc<Outbox>, after: Option<&Cursor>) -> Subscription {
-    hub.subscribe(topic, outbox, after, None, |done| Encoding::Json.encode(done).map(Some)).unwrap()
+    hub.subscribe(topic, outbox, after, None, |done: &Subscribed| Encoding::Json.encode(done).map(Some)).unwrap()
+}
+
+impl Sink for Vec<Value> {
+    fn takes_reply(&self) -> bool {
+        true
+    }
+
+    fn takes_event(&self) -> bool {
+        true
+    }
+
+    fn reply(&mut self, message: &[u8]) {
+        self.push(serde_json::from_slice(message).unwrap());
+    }
+
+    fn event(&mut self, lagged: Option<&[u8]>, event: Arc<Event>) {
+        lagged.into_iter().chain([&event.message.bytes(Encoding::Json)[..]]).for_each(|message| self.reply(message));
+    }
 }
 
 fn drain(outbox: &Outbox) -> Vec<Value> {
-    let mut messages: Vec<_> = std::iter::from_fn(|| outbox.next_reply()).collect();
-    while let Some((lagged, event)) = outbox.next_event() {
-        messages.extend(lagged.into_iter().chain([event]));
-    }
-    messages.iter().map(|message| serde_json::from_slice(message.bytes()).unwrap()).collect()
+    let mut messages = Vec::new();
+    outbox.drain(&mut messages, std::task::Waker::noop());
+    messages
 }
 
 #[derive(Clone, Debug)]
@@ -53,7 +69,7 @@ proptest! {
                     owed_terminals.extend(is_terminal.then_some(seq));
                     model.push(event.clone());
                     let is_over = |model: &[Arc<Event>]| model.len() > events || model.iter().map(|event| event.size_bytes()).sum::<usize>() > bytes;
-                    while is_over(&model) && let Some(oldest) = model[..model.len() - 1].iter().position(|event| !event.is_terminal) {
+                    while is_over(&model) && let Some(oldest) = model[..model.len() - 1].iter().position(|event| !event.is_terminal()) {
                         model.remove(oldest);
                     }
                     let fits = queue.push(event, Bounds { events, bytes });
@@ -140,4 +156,43 @@ fn replay_then_the_last_terminal_then_nothing_outlive_the_subscribers() {
     hub.expire(Instant::now() + Duration::from_secs(601));
     assert_eq!(hub.topic_count(), 0);
     assert_eq!(outline(come_back(Some(&cursor))), (false, vec![]));
+}
+
+fn outline(outbox: &Outbox) -> Vec<String> {
+    let line = |message: &Value| {
+        format!("{} {}", message["type"].as_str().unwrap(), message.get("dropped").unwrap_or(&message["seq"]))
+    };
+    drain(outbox).iter().filter(|message| message["topic"] == "t").map(line).collect()
+}
+
+#[test]
+fn a_queue_holds_one_picture_of_any_size_and_a_newcomer_gets_the_newest() {
+    let (hub, large) = (hub(256), json!({ "image": "x".repeat(2 << 20) }));
+    let (early, late) = (hub.outbox(Encoding::Json), hub.outbox(Encoding::Json));
+    let _early = subscribe(&hub, "t", &early, None);
+    for kind in [Kind::Picture, Kind::Done, Kind::Picture, Kind::Picture] {
+        hub.try_publish("t", kind, if kind == Kind::Picture { &large } else { &Value::Null }).unwrap();
+    }
+    let _late = subscribe(&hub, "t", &late, None);
+    assert_eq!(outline(&early), ["lagged 1", "done 2", "lagged 1", "picture 4"]);
+    assert_eq!(outline(&late), ["picture 4"]);
+}
+
+#[test]
+fn a_mirror_closes_a_gap_with_every_terminal_or_else_sends_its_viewers_away() {
+    let (server, relay) = (hub(3), hub(256));
+    let outbox = relay.outbox(Encoding::Json);
+    let _viewer = relay.join("t", &outbox, server.opening("t", None, None).unwrap(), |_: &_| Ok(None)).unwrap();
+    let miss = |kinds: &[Kind]| {
+        kinds.iter().for_each(|kind| server.publish("t", *kind, &json!({})));
+        let asked = relay.cursor("t");
+        relay.catch_up("t", &asked, server.backlog("t", &asked));
+    };
+    miss(&[Kind::Done, Kind::Data, Kind::Failed, Kind::Data, Kind::Data, Kind::Data, Kind::Data]);
+    assert_eq!(outline(&outbox), ["done 1", "lagged 1", "failed 3", "lagged 1", "data 5", "data 6", "data 7"]);
+    let event = |seq| vec![Arc::new(Event::new("t", seq, Kind::Data, &json!({})).unwrap())];
+    assert_eq!([7, 9].map(|seq| relay.repeat("t", &server.cursor("t").epoch, event(seq))), [true, false]);
+    assert_eq!((outline(&outbox), outbox.overflow()), (vec![], None));
+    miss(&[Kind::Done; 7]);
+    assert_eq!(outbox.overflow(), Some(Overflow::Terminals));
 }

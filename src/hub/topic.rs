@@ -4,22 +4,65 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::event::{Event, Kind, notice};
+use serde::{Deserialize, Serialize};
+
+use super::event::{Event, Kind, Message};
+use super::outbox::Slot;
 use super::queue::Bounds;
-use super::{Outbox, Snapshot, Subscribed};
+use super::{Outbox, Overflow, Snapshot};
 use crate::error::Result;
-use crate::protocol::{Cursor, Encoded};
+use crate::protocol::{Cursor, Subscribed};
 
 pub struct Topic {
     epoch: String,
     pub seq: u64,
     pub last_used: Instant,
-    /// By the outbox's address.
-    subscribers: HashMap<usize, Arc<Outbox>>,
-    /// The latest events, with no gaps.
-    replay: VecDeque<Arc<Event>>,
-    replay_bytes: usize,
-    last_terminal: Option<Arc<Event>>,
+    /// By the outbox's address, and the slot there.
+    subscribers: HashMap<(usize, Slot), Arc<Outbox>>,
+    /// The latest events. Only a relay's can have gaps.
+    replay: Kept,
+    /// Terminal events that have left `replay`.
+    older_terminals: Kept,
+    /// The newest terminal event that is in neither.
+    forgotten_terminal_seq: u64,
+}
+
+/// How a subscription starts.
+#[derive(Serialize, Deserialize)]
+pub struct Opening {
+    pub answer: Subscribed,
+    /// The snapshot, and a terminal event that was missed.
+    preface: Vec<Message>,
+    /// The events after this one are owed.
+    start_seq: u64,
+    missed: Vec<Arc<Event>>,
+}
+
+/// What a relay has missed of a topic.
+#[derive(Serialize, Deserialize)]
+pub struct Backlog {
+    pub cursor: Cursor,
+    /// `None` if a terminal event is no longer among them, or the epoch has changed.
+    pub events: Option<Vec<Arc<Event>>>,
+}
+
+#[derive(Default)]
+struct Kept {
+    events: VecDeque<Arc<Event>>,
+    bytes: usize,
+}
+
+impl Kept {
+    fn push(&mut self, event: Arc<Event>) {
+        self.bytes += event.size_bytes();
+        self.events.push_back(event);
+    }
+
+    /// Takes out the oldest event, if there is more than `bounds` allow.
+    fn pop_excess(&mut self, bounds: Bounds) -> Option<Arc<Event>> {
+        let is_over = self.events.len() > bounds.events || self.bytes > bounds.bytes;
+        self.events.pop_front_if(|_| is_over).inspect(|oldest| self.bytes -= oldest.size_bytes())
+    }
 }
 
 impl Topic {
@@ -29,81 +72,126 @@ impl Topic {
             seq: 0,
             last_used: Instant::now(),
             subscribers: HashMap::new(),
-            replay: VecDeque::new(),
-            replay_bytes: 0,
-            last_terminal: None,
+            replay: Kept::default(),
+            older_terminals: Kept::default(),
+            forgotten_terminal_seq: 0,
         }
     }
 
-    pub fn publish(&mut self, name: &Arc<str>, event: Event, bounds: Bounds) {
-        let event = Arc::new(event);
+    pub fn cursor(&self) -> Cursor {
+        Cursor { epoch: self.epoch.clone(), seq: self.seq }
+    }
+
+    pub fn has_subscribers(&self) -> bool {
+        !self.subscribers.is_empty()
+    }
+
+    pub fn publish(&mut self, event: Arc<Event>, bounds: Bounds) {
         self.seq = event.seq;
-        for outbox in self.subscribers.values() {
-            outbox.push(name, &event);
+        for ((_, slot), outbox) in &self.subscribers {
+            outbox.push(*slot, &event);
         }
-        if event.is_terminal {
-            self.last_terminal = Some(event.clone());
+        let replayed = if event.kind == Kind::Picture { Bounds { events: 1, ..bounds } } else { bounds };
+        self.replay.push(event);
+        self.trim(replayed, bounds);
+    }
+
+    fn trim(&mut self, replayed: Bounds, terminals: Bounds) {
+        while let Some(oldest) = self.replay.pop_excess(replayed) {
+            if oldest.is_terminal() {
+                self.older_terminals.push(oldest);
+            }
         }
-        self.replay_bytes += event.size_bytes();
-        self.replay.push_back(event);
-        while (self.replay.len() > bounds.events || self.replay_bytes > bounds.bytes)
-            && let Some(oldest) = self.replay.pop_front()
-        {
-            self.replay_bytes -= oldest.size_bytes();
+        while let Some(oldest) = self.older_terminals.pop_excess(terminals) {
+            self.forgotten_terminal_seq = oldest.seq;
         }
     }
 
-    pub fn subscribe(
+    fn kept_after(&self, seq: u64) -> impl DoubleEndedIterator<Item = &Arc<Event>> {
+        self.older_terminals.events.iter().chain(&self.replay.events).filter(move |event| event.seq > seq)
+    }
+
+    fn last_terminal(&self) -> Option<&Arc<Event>> {
+        self.kept_after(0).rfind(|event| event.is_terminal())
+    }
+
+    fn seq_of(&self, cursor: &Cursor) -> Option<u64> {
+        (cursor.epoch == self.epoch && cursor.seq <= self.seq).then_some(cursor.seq)
+    }
+
+    pub fn opening(
         &mut self,
-        name: &Arc<str>,
-        outbox: &Arc<Outbox>,
+        name: &str,
         after: Option<&Cursor>,
         snapshot: Option<Snapshot>,
         bounds: Bounds,
-        answer: impl FnOnce(&Subscribed) -> Result<Option<Encoded>>,
-    ) -> Result<()> {
+    ) -> Result<Opening> {
         let ending = snapshot.as_ref().and_then(|snapshot| snapshot.ending.as_ref());
         // The ending predates this topic, which has expired or seen a restart since.
-        if let Some((kind, fields)) = ending.filter(|_| self.last_terminal.is_none()) {
-            self.publish(name, Event::new(name, self.seq + 1, *kind, fields)?, bounds);
+        if let Some((kind, fields)) = ending.filter(|_| self.last_terminal().is_none()) {
+            self.publish(Event::new(name, self.seq + 1, *kind, fields)?.into(), bounds);
         }
-        let seen_seq = after.filter(|after| after.epoch == self.epoch && after.seq <= self.seq).map(|after| after.seq);
-        let replay_after = seen_seq.filter(|seen| self.seq - seen <= self.replay.len() as u64);
-        let cursor = Cursor { epoch: self.epoch.clone(), seq: self.seq };
-        if let Some(reply) = answer(&Subscribed { cursor, recovered: replay_after.is_some() })? {
-            outbox.reply(reply);
-        }
+        let seen_seq = after.and_then(|after| self.seq_of(after));
+        let replay_after = seen_seq.filter(|seen| self.seq - seen <= self.replay.events.len() as u64);
+        let mut preface = Vec::new();
         if replay_after.is_none() {
             if let Some(snapshot) = &snapshot {
-                outbox.reply(notice(outbox.encoding, name, Kind::Snapshot, &snapshot.state)?);
+                preface.push(Message::new(name, None, Kind::Snapshot, &snapshot.state)?);
             }
-            let was_missed =
-                |terminal: &&Arc<Event>| ending.is_some() || (after.is_some() && Some(terminal.seq) > seen_seq);
-            if let Some(terminal) = self.last_terminal.as_ref().filter(was_missed) {
-                outbox.reply(terminal.encoded(outbox.encoding));
+            if ending.is_some() || after.is_some() {
+                let missed = self.last_terminal().filter(|terminal| ending.is_some() || Some(terminal.seq) > seen_seq);
+                preface.extend(missed.map(|terminal| terminal.message.clone()));
             }
         }
-        let start_seq = replay_after.unwrap_or(self.seq);
-        outbox.open_queue(name, start_seq);
-        for missed in self.replay.iter().filter(|event| event.seq > start_seq) {
-            outbox.push(name, missed);
-        }
-        self.subscribers.insert(Arc::as_ptr(outbox).addr(), outbox.clone());
-        Ok(())
+        // A new viewer sees the picture at once, however slow the camera.
+        let has_picture = self.replay.events.back().is_some_and(|newest| newest.kind == Kind::Picture);
+        let start_seq = replay_after.unwrap_or(self.seq - u64::from(has_picture));
+        let cursor = Cursor { seq: if replay_after.is_some() { self.seq } else { start_seq }, ..self.cursor() };
+        Ok(Opening {
+            answer: Subscribed { cursor, recovered: replay_after.is_some() },
+            preface,
+            start_seq,
+            missed: self.kept_after(start_seq).cloned().collect(),
+        })
     }
 
-    pub fn unsubscribe(&mut self, name: &str, outbox: &Arc<Outbox>) {
-        self.subscribers.remove(&Arc::as_ptr(outbox).addr());
-        outbox.close_queue(name);
+    /// On a relay, `opening` is the server's, and this topic may be ahead of it or behind it.
+    pub fn subscribe(&mut self, name: &Arc<str>, outbox: &Arc<Outbox>, opening: Opening) -> Slot {
+        if opening.answer.cursor.epoch != self.epoch {
+            self.restart(opening.answer.cursor);
+        }
+        opening.preface.iter().for_each(|message| outbox.reply(message.bytes(outbox.encoding).clone()));
+        let slot = outbox.open_queue(name, opening.start_seq);
+        opening.missed.iter().chain(self.kept_after(opening.start_seq)).for_each(|event| outbox.push(slot, event));
+        self.subscribers.insert((Arc::as_ptr(outbox).addr(), slot), outbox.clone());
+        slot
+    }
+
+    pub fn unsubscribe(&mut self, outbox: &Arc<Outbox>, slot: Slot) {
+        self.subscribers.remove(&(Arc::as_ptr(outbox).addr(), slot));
+        outbox.close_queue(slot);
+    }
+
+    pub fn backlog(&self, after: &Cursor) -> Backlog {
+        let seen_seq = self.seq_of(after).filter(|seen| *seen >= self.forgotten_terminal_seq);
+        Backlog { cursor: self.cursor(), events: seen_seq.map(|seen| self.kept_after(seen).cloned().collect()) }
+    }
+
+    /// Takes up another numbering. Its subscribers may have missed a terminal event, so they must
+    /// subscribe again.
+    pub fn restart(&mut self, Cursor { epoch, seq }: Cursor) {
+        self.subscribers.values().for_each(|outbox| outbox.give_up(Overflow::Terminals));
+        *self = Self { epoch, seq, ..Self::new() };
     }
 
     /// Returns whether the topic is still worth keeping.
     pub fn expire(&mut self, now: Instant, replay_lifetime: Duration, terminal_lifetime: Duration) -> bool {
         let idle = now.saturating_duration_since(self.last_used);
-        if !self.subscribers.is_empty() || idle < replay_lifetime {
+        if self.has_subscribers() || idle < replay_lifetime {
             return true;
         }
-        (self.subscribers, self.replay, self.replay_bytes) = Default::default();
-        self.last_terminal.is_some() && idle < terminal_lifetime
+        self.trim(Bounds { events: 0, bytes: 0 }, Bounds { events: 1, bytes: usize::MAX });
+        (self.subscribers, self.replay) = Default::default();
+        self.last_terminal().is_some() && idle < terminal_lifetime
     }
 }

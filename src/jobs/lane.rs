@@ -8,11 +8,10 @@ use std::time::{Duration, Instant};
 use parking_lot::MutexGuard;
 use rusqlite::{OptionalExtension, Transaction, params};
 use serde::de::DeserializeOwned;
-use serde_json::json;
-use tokio::runtime::Handle;
+
 use tokio_util::sync::CancellationToken;
 
-use super::{Job, JobKind, JobState, Jobs, Lanes, Running};
+use super::{Job, JobKind, JobProgress, JobState, Jobs, Lanes, Running};
 use crate::error::{Code, Error, Result};
 use crate::hub::Kind;
 use crate::protocol::FrameResult;
@@ -54,7 +53,7 @@ impl<'a> Run<'a> {
             self.jobs.announce(
                 &self.job.id,
                 Kind::Progress,
-                &json!({ "job": self.job.id, "done": done, "total": self.job.total }),
+                &JobProgress { job: self.job.id.clone(), done, total: self.job.total },
             );
         }
         Ok(())
@@ -110,14 +109,9 @@ impl<'a> Run<'a> {
         })?;
         Ok(stored.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?)
     }
-
-    /// Waits for something async, unless the run is stopped first.
-    pub fn wait_for<T>(&self, runtime: &Handle, future: impl Future<Output = Result<T>>) -> Result<T> {
-        runtime.block_on(self.stop.run_until_cancelled(future)).unwrap_or_else(|| Err(stopped()))
-    }
 }
 
-fn stopped() -> Error {
+pub fn stopped() -> Error {
     Code::Conflict.because("the job was stopped")
 }
 
@@ -127,10 +121,7 @@ impl Jobs {
         let lane = move || {
             while let Some(mut run) = jobs.claim(kind) {
                 let outcome = catch_unwind(AssertUnwindSafe(|| runner.run(&mut run)));
-                jobs.finish(
-                    &run,
-                    outcome.unwrap_or_else(|_| Err(Code::Internal.because("the job stopped unexpectedly"))),
-                );
+                jobs.finish(&run, outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))));
             }
         };
         Ok(std::thread::Builder::new().name(format!("{kind:?} lane")).spawn(lane)?)
@@ -161,7 +152,7 @@ impl Jobs {
         let Some(job) = self.select(lanes, first_queued, [Name(kind)])?.pop() else { return Ok(None) };
         self.set_state(lanes, job.clone(), JobState::Running, None)?;
         let stop = CancellationToken::new();
-        lanes.running.insert(job.id.clone(), Running { stop: stop.clone(), done: job.done });
+        lanes.running.insert(job.id.clone(), Running { stop: stop.clone(), done: job.done, trouble: None });
         Ok(Some(Run { jobs: self, job, stop, last_announced: None }))
     }
 
@@ -179,6 +170,13 @@ impl Jobs {
                 .find(&lanes, &run.job.id)
                 .and_then(|job| self.set_state(&mut lanes, job, state, outcome.clone().err()));
             if let Err(error) = ended {
+                let is_news = lanes
+                    .running
+                    .get_mut(&run.job.id)
+                    .is_some_and(|running| running.trouble.replace(error.clone()).is_none());
+                if let (true, Ok(job)) = (is_news, self.find(&lanes, &run.job.id)) {
+                    self.announce(&job.id, Kind::Changed, &job.as_event_fields());
+                }
                 self.wait_for_store(&mut lanes, &error);
             }
         }

@@ -12,11 +12,11 @@ use std::sync::Arc;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rusqlite::Transaction;
 use serde::Serialize;
-use serde_json::json;
+
 use tokio_util::sync::CancellationToken;
 
-pub use self::lane::{Run, Runner};
-pub use self::record::{Job, JobKind, JobState};
+pub use self::lane::{Run, Runner, stopped};
+pub use self::record::{Cleared, Job, JobKind, JobList, JobProgress, JobState};
 use crate::error::{Error, Result, fail};
 use crate::hub::{Hub, Kind, Snapshot};
 use crate::store::Store;
@@ -41,6 +41,8 @@ struct Running {
     stop: CancellationToken,
     /// Ahead of the stored count, between checkpoints.
     done: u32,
+    /// Why its end cannot be stored yet.
+    trouble: Option<Error>,
 }
 
 impl Jobs {
@@ -123,14 +125,14 @@ impl Jobs {
     }
 
     /// Forgets the jobs that have ended. Their results stay in their layers.
-    pub fn clear_ended(&self) -> Result<serde_json::Value> {
+    pub fn clear_ended(&self) -> Result<Cleared> {
         let _lanes = self.lanes.lock();
         let cleared: Vec<String> = self.store.write(|db| {
             let mut statement =
                 db.prepare("DELETE FROM jobs WHERE state IN ('done', 'failed', 'cancelled') RETURNING id")?;
             Ok(statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
         })?;
-        let fields = json!({ "jobs": cleared });
+        let fields = Cleared { jobs: cleared };
         self.hub.publish(ALL_JOBS_TOPIC, Kind::Cleared, &fields);
         Ok(fields)
     }
@@ -160,7 +162,7 @@ impl Jobs {
     pub fn with_snapshot<T>(&self, id: Option<&str>, subscribe: impl FnOnce(Snapshot) -> Result<T>) -> Result<T> {
         let lanes = self.lanes.lock();
         subscribe(match id {
-            None => Snapshot { state: json!({ "jobs": self.select(&lanes, "TRUE", [])? }), ending: None },
+            None => Snapshot::of(JobList { jobs: self.select(&lanes, "TRUE", [])? }),
             Some(id) => {
                 let job = self.find(&lanes, id)?;
                 Snapshot { ending: job.ending(), state: job.as_event_fields() }
@@ -171,7 +173,9 @@ impl Jobs {
     fn select(&self, lanes: &Lanes, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Job>> {
         let mut jobs = self.store.read(|db| Job::select(db, condition, parameters))?;
         for job in &mut jobs {
-            job.done = lanes.running.get(&job.id).map_or(job.done, |running| running.done);
+            if let Some(running) = lanes.running.get(&job.id) {
+                (job.done, job.error) = (running.done, running.trouble.clone());
+            }
         }
         Ok(jobs)
     }
@@ -201,7 +205,7 @@ impl Jobs {
         self.work_arrived.notify_all();
     }
 
-    fn announce(&self, id: &str, kind: Kind, fields: &serde_json::Value) {
+    fn announce(&self, id: &str, kind: Kind, fields: &impl Serialize) {
         self.announce_to_followers(id, kind, fields);
         self.hub.publish(ALL_JOBS_TOPIC, kind, fields);
     }

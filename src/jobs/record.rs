@@ -1,6 +1,7 @@
 //! A job as it is stored and shown.
 
 use rusqlite::{Connection, Params, Row, params};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -8,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::hub::Kind;
 use crate::store::{self, Json, Name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum JobKind {
     Rendition,
@@ -16,7 +17,7 @@ pub enum JobKind {
     Propagation,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum JobState {
     Queued,
@@ -37,7 +38,7 @@ impl JobState {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Job {
     pub id: String,
     pub kind: JobKind,
@@ -58,7 +59,49 @@ pub struct Job {
     pub error: Option<Error>,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct JobList {
+    pub jobs: Vec<Job>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct JobProgress {
+    pub job: String,
+    pub done: u32,
+    pub total: u32,
+}
+
+/// The ids of the jobs that were forgotten.
+#[derive(Serialize, JsonSchema)]
+pub struct Cleared {
+    pub jobs: Vec<String>,
+}
+
 impl Job {
+    /// Of `as_event_fields` and `ending`.
+    pub fn event_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = Self::json_schema(generator).to_value();
+        let (id, error) = (
+            schema["properties"].as_object_mut().and_then(|fields| fields.shift_remove("id")),
+            Error::json_schema(generator).to_value(),
+        );
+        for (name, field) in [
+            ("job", id.as_ref()),
+            ("code", error["properties"].get("code")),
+            ("message", error["properties"].get("message")),
+        ] {
+            schema["properties"][name] = json!(field);
+        }
+        schema["required"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .filter(|name| **name == "id")
+            .for_each(|name| *name = json!("job"));
+        generator.definitions_mut().insert("JobFields".into(), schema);
+        Schema::new_ref("#/$defs/JobFields".into())
+    }
+
     pub fn new(kind: JobKind, media: &str, media_version: u32, total: u32) -> Self {
         Self {
             id: crate::ids::new_id(),

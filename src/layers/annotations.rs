@@ -1,6 +1,7 @@
 //! Remarks on ranges of frames. They belong to the media, and follow their track through edits.
 
 use rusqlite::Connection;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::edit::Edit;
@@ -10,7 +11,7 @@ use crate::protocol::{Remark, RemarkKind, Track};
 
 const MAX_NOTE_CHARACTERS: usize = 10_000;
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Annotation {
     pub id: String,
     #[serde(flatten)]

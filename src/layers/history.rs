@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::edit::{Edit, Followed};
@@ -20,7 +21,7 @@ pub struct Entry {
 }
 
 /// What `undo` and `redo` would do.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct History {
     undo: Option<String>,
     redo: Option<String>,

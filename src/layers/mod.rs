@@ -16,14 +16,15 @@ mod view;
 use std::sync::Arc;
 
 use rusqlite::{Connection, Transaction};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::annotations::Annotation;
 pub use self::edit::{Followed, Span};
-pub use self::history::record_propagation;
+pub use self::history::{History, record_propagation};
 pub use self::output::{DETECTION_PASS, ModelOutput, OutputObject};
 pub use self::record::Layer;
-pub use self::summary::{Summary, TrackSummary};
+pub use self::summary::{Counts, Summary, TrackSummary};
 pub use self::view::View;
 use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind};
@@ -45,7 +46,7 @@ pub struct Layers {
 }
 
 /// The fields of a `changed` event.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Changed {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layer: Option<String>,
@@ -62,7 +63,7 @@ pub struct Changed {
 
 impl Layers {
     pub fn new(store: Arc<Store>, hub: Arc<Hub>, library: Arc<Library>, jobs: Arc<Jobs>) -> Self {
-        Self { store, hub, library, jobs, summaries: Cache::new(SUMMARY_CACHE_BYTES) }
+        Self { store, hub, library, jobs, summaries: Cache::new("summaries", SUMMARY_CACHE_BYTES) }
     }
 
     pub fn list(&self, media: &str) -> Result<Vec<Layer>> {
@@ -98,13 +99,7 @@ impl Layers {
     /// An empty layer, for boxes and masks that a person saves.
     pub fn create(&self, media: &str, name: &str) -> Result<Changed> {
         let layer = Layer::new(&self.library.find(media)?, checked_text("name", name)?);
-        self.change(media, |db| {
-            layer.insert(db).map(|()| Changed {
-                layer: Some(layer.id.clone()),
-                revision: Some(layer.revision),
-                ..Changed::default()
-            })
-        })
+        self.change(media, |db| layer.insert(db).map(|()| layer.changed()))
     }
 
     pub fn rename(&self, id: &str, name: &str) -> Result<Changed> {
@@ -138,9 +133,12 @@ impl Layers {
         })
     }
 
-    /// Whether a person has edited or annotated the media.
-    pub fn has_edits(&self, media: &str) -> Result<bool> {
-        self.store.read(|db| history::has_edits(db, "media", media))
+    /// Media that holds someone's work needs `force`.
+    pub fn delete_media(&self, id: &str, force: bool) -> Result<()> {
+        if !force && self.store.read(|db| history::has_edits(db, "media", id))? {
+            fail!(Conflict, "the media has edits or annotations, which would be lost; delete it with ?force=true");
+        }
+        self.library.delete(id, force)
     }
 
     /// Stores a change, and then tells the media's viewers.

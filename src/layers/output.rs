@@ -10,6 +10,7 @@ use crate::protocol::{FrameResult, Object, Origin, Rle, Track};
 /// Other passes are propagations, whose objects are numbered by their place in the request.
 pub const DETECTION_PASS: i64 = 0;
 
+#[derive(Serialize, Deserialize)]
 pub struct ModelOutput {
     pub frame: u32,
     pub time_secs: f64,
@@ -49,6 +50,16 @@ impl Layer {
         if pass != DETECTION_PASS {
             history::check_kept(db, pass)?;
         }
+        Self::store_outputs(db, id, pass, outputs)?;
+        Self::touch(db, id)?;
+        match (outputs.first(), outputs.last()) {
+            (Some(first), Some(last)) => View::new(db, Self::find(db, id)?).collect(first.frame..=last.frame),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// As `append`, for a layer that nobody has seen yet.
+    pub fn store_outputs(db: &Connection, id: &str, pass: i64, outputs: &[ModelOutput]) -> Result<()> {
         let mut earlier =
             db.prepare_cached("SELECT objects FROM results WHERE layer = ? AND frame = ? AND pass = ?")?;
         let mut insert = db.prepare_cached(
@@ -63,10 +74,6 @@ impl Layer {
             let objects: Vec<_> = stored.iter().chain(&output.objects).collect();
             insert.execute(params![id, output.frame, pass, output.time_secs, rmp_serde::to_vec(&objects)?])?;
         }
-        Self::touch(db, id)?;
-        match (outputs.first(), outputs.last()) {
-            (Some(first), Some(last)) => View::new(db, Self::find(db, id)?).collect(first.frame..=last.frame),
-            _ => Ok(Vec::new()),
-        }
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! A layer as it is stored and shown.
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ use crate::protocol::Track;
 use crate::runtime::ModelStamp;
 use crate::store::{self, Json};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Layer {
     pub id: String,
     pub media: String,
@@ -108,6 +109,11 @@ impl Layer {
         })
     }
 
+    /// The announcement of the layer as it is.
+    pub fn changed(&self) -> Changed {
+        Changed { layer: Some(self.id.clone()), revision: Some(self.revision), ..Changed::default() }
+    }
+
     /// Raises the layer's revision.
     pub fn touch(db: &Connection, id: &str) -> Result<Changed> {
         let mut statement =
@@ -121,6 +127,11 @@ impl Layer {
         Ok(db
             .prepare_cached("UPDATE layers SET next_track = next_track + 1 WHERE id = ? RETURNING next_track - 1")?
             .query_one([id], |row| row.get(0))?)
+    }
+
+    /// For results that come numbered already.
+    pub fn reserve_tracks(db: &Connection, id: &str, last: Track) -> Result<()> {
+        Ok(db.execute("UPDATE layers SET next_track = ? + 1 WHERE id = ?", params![last, id]).map(drop)?)
     }
 
     pub fn describe_again(db: &Connection, id: &str, name: &str, settings: &Value) -> Result<Changed> {

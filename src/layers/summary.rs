@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Result;
@@ -16,7 +17,7 @@ pub struct Summary {
     pub counts: Counts,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Counts {
     bucket_frames: u32,
     analysed: Spans,
@@ -24,7 +25,7 @@ pub struct Counts {
     pub labels: BTreeMap<String, Vec<u32>>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct TrackSummary {
     pub track: Track,
     /// The commonest.
@@ -49,7 +50,7 @@ pub struct TrackSummary {
 }
 
 /// Unbroken runs of frames, as first and last.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 struct Spans(Vec<[u32; 2]>);
 
 impl Spans {

@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Library, Media};
@@ -11,17 +12,18 @@ use crate::store::Folder;
 
 pub struct ImportFolders(Vec<PathBuf>);
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Listing {
     path: Option<String>,
     parent: Option<String>,
     entries: Vec<Entry>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Entry {
     name: String,
     path: String,
+    #[schemars(extend("enum" = ["folder", "file"]))]
     kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<u64>,

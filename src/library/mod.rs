@@ -10,8 +10,9 @@ mod upload;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rusqlite::Transaction;
-use serde_json::json;
+use rusqlite::{Connection, Transaction};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use self::frames::ReaderPool;
 use self::imports::ImportFolders;
@@ -22,7 +23,7 @@ pub use self::thumbnails::Jpeg;
 use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind};
 use crate::jobs::{Job, JobKind, Jobs};
-use crate::media::{Index, Limits, Picture, Source};
+use crate::media::{FileStamp, Index, Limits, Picture, Source};
 use crate::runtime::{Cache, Priority, Weighted};
 use crate::settings::Settings;
 use crate::store::{Folder, Store};
@@ -47,6 +48,11 @@ pub struct Library {
     forgetters: Mutex<Vec<Forget>>,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct MediaChanged {
+    media: String,
+}
+
 impl Weighted for Index {
     fn size_bytes(&self) -> usize {
         Index::size_bytes(self)
@@ -66,9 +72,9 @@ impl Library {
             max_media_bytes: settings.max_media_mb.bytes() as u64,
             import_folders: ImportFolders::new(&settings.import_folders),
             importing: Mutex::default(),
-            indexes: Cache::new(settings.index_cache_mb.bytes()),
-            pictures: Cache::new(settings.frame_cache_mb.bytes()),
-            thumbnails: Cache::new(settings.thumbnail_cache_mb.bytes()),
+            indexes: Cache::new("indexes", settings.index_cache_mb.bytes()),
+            pictures: Cache::new("frames", settings.frame_cache_mb.bytes()),
+            thumbnails: Cache::new("thumbnails", settings.thumbnail_cache_mb.bytes()),
             readers: ReaderPool::default(),
             forgetters: Mutex::default(),
         }
@@ -133,11 +139,15 @@ impl Library {
     }
 
     pub async fn index(&self, media: &Media) -> Result<Arc<Index>> {
+        self.index_of(media.key()).await
+    }
+
+    pub async fn index_of(&self, key: MediaKey) -> Result<Arc<Index>> {
         let load = |_| {
-            let (store, key) = (self.store.clone(), media.key());
+            let (store, key) = (self.store.clone(), key.clone());
             blocking(move || store.read(|db| record::load_index(db, &key)).map(Arc::new))
         };
-        self.indexes.get(media.key(), Priority::Click, load).await
+        self.indexes.get(key.clone(), Priority::Click, load).await
     }
 
     /// A file in the data folder that disappears when dropped, or after a crash.
@@ -168,8 +178,28 @@ impl Library {
 
     /// Stores a new media item or version with its index, and queues the rendition that it needs.
     fn save(&self, media: &Media, index: &Index) -> Result<Media> {
+        self.save_with(media, index, |_| Ok(()))
+    }
+
+    /// Adds a file that was written straight to its place among the originals, in one transaction
+    /// with whatever `describe` stores about it. It blocks.
+    pub fn adopt(
+        &self,
+        id: &str,
+        name: String,
+        describe: impl FnOnce(&Connection, &Media, &Index) -> Result<()>,
+    ) -> Result<()> {
+        let source = Source { path: self.store.path(Folder::Originals, id), stamp: None };
+        let index = Index::build(&source, self.limits)?;
+        let mut media = Media::new(name, None, FileStamp::of(&source.open()?.metadata()?), &index);
+        media.id = id.to_owned();
+        self.save_with(&media, &index, |db| describe(db, &media, &index)).map(drop)
+    }
+
+    fn save_with(&self, media: &Media, index: &Index, more: impl FnOnce(&Connection) -> Result<()>) -> Result<Media> {
         self.jobs.submit(|db: &Transaction| {
             media.save(db, index)?;
+            more(db)?;
             Ok((!media.playable).then(|| Job::new(JobKind::Rendition, &media.id, media.version, media.frames)))
         })?;
         self.announce(&media.id);
@@ -185,7 +215,7 @@ impl Library {
     }
 
     fn announce(&self, id: &str) {
-        self.hub.publish(TOPIC, Kind::Changed, &json!({ "media": id }));
-        self.hub.publish(&format!("media/{id}"), Kind::Changed, &json!({}));
+        self.hub.publish(TOPIC, Kind::Changed, &MediaChanged { media: id.to_owned() });
+        self.hub.publish(&format!("media/{id}"), Kind::Changed, &crate::protocol::Nothing {});
     }
 }

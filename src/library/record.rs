@@ -1,6 +1,7 @@
 //! A media item as it is stored and shown.
 
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, fail};
@@ -8,20 +9,20 @@ use crate::media::{FileStamp, Index, Playback};
 use crate::store::{self, Json, Name};
 
 /// Identifies a set of frames exactly.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MediaKey {
     pub id: String,
     pub version: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum MediaKind {
     Video,
     Image,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Media {
     pub id: String,
     pub name: String,
@@ -36,6 +37,7 @@ pub struct Media {
     pub content_type: String,
     pub created_at: String,
     #[serde(rename = "origin", serialize_with = "origin")]
+    #[schemars(with = "MediaOrigin")]
     pub(super) import_path: Option<String>,
     pub version: u32,
     /// An imported source that cannot be read now.
@@ -51,8 +53,15 @@ pub struct Media {
 }
 
 /// Clients learn that a file was imported, not where the server keeps it.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum MediaOrigin {
+    Upload,
+    Import,
+}
+
 fn origin<S: serde::Serializer>(import_path: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(if import_path.is_some() { "import" } else { "upload" })
+    if import_path.is_some() { MediaOrigin::Import } else { MediaOrigin::Upload }.serialize(serializer)
 }
 
 impl Media {

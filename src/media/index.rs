@@ -110,6 +110,11 @@ impl Index {
         self.timeline.as_ref().map_or(0.0, |timeline| timeline.secs(timeline.end_tick - timeline.ticks[0]))
     }
 
+    /// The frame that a packet shows, by its place among the video's packets.
+    pub fn frame_of_packet(&self, packet: u32) -> Option<u32> {
+        self.timeline.as_ref()?.frame_of_packet(packet)
+    }
+
     /// The nearest frame at or before `frame` that decodes without others.
     pub fn keyframe_at_or_before(&self, frame: u32) -> u32 {
         let keyframe =

@@ -11,6 +11,7 @@
 mod container;
 mod geometry;
 mod index;
+pub mod live;
 mod photo;
 mod picture;
 mod reader;
@@ -23,4 +24,4 @@ pub use index::{Index, Limits, Playback};
 pub use picture::{Picture, PictureFormat};
 pub use reader::FrameReader;
 pub use resize::{Filter, resize};
-pub use source::{FileStamp, Source};
+pub use source::{FileStamp, ReadSeek, Readable, Source};

@@ -9,7 +9,7 @@ use moxcms::{ColorProfile, DataColorSpace, Layout};
 
 use super::geometry::Geometry;
 use super::index::CUT_SHORT_WARNING;
-use super::{Index, Limits, Picture, Playback, Source, video};
+use super::{Index, Limits, Picture, Playback, Readable, Source, video};
 use crate::error::{Code, Error, Result};
 
 /// Four 32-bit channels, the most that a decoder produces.
@@ -37,8 +37,8 @@ pub fn index(source: &Source, format: ImageFormat, limits: Limits) -> Result<Ind
     Ok(Index { content_type: format.to_mime_type().to_owned(), playback, warnings, geometry, timeline: None })
 }
 
-pub fn decode(source: &Source, limits: Limits) -> Result<Picture> {
-    decode_from(BufReader::new(source.open()?), limits)
+pub fn decode(source: &dyn Readable, limits: Limits) -> Result<Picture> {
+    decode_from(BufReader::new(source.reader()?), limits)
 }
 
 pub fn decode_from(mut file: impl BufRead + Seek, limits: Limits) -> Result<Picture> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use image::RgbImage;
 
 use super::video::VideoReader;
-use super::{Index, Limits, Picture, Source, photo};
+use super::{Index, Limits, Picture, Readable, photo};
 use crate::error::Result;
 
 /// Frames that are decoded and waiting add up to at most eight of 720p.
@@ -16,14 +16,14 @@ const REVERSED_RUN_PIXELS: u32 = 24 * 1024 * 1024;
 
 /// Keeps its decoder open, so that reading on from the last frame costs only the frames between.
 pub struct FrameReader {
-    source: Source,
+    source: Box<dyn Readable>,
     index: Arc<Index>,
     video: Option<VideoReader>,
 }
 
 impl FrameReader {
-    pub fn new(source: Source, index: Arc<Index>) -> Self {
-        Self { source, index, video: None }
+    pub fn new(source: impl Readable + 'static, index: Arc<Index>) -> Self {
+        Self { source: Box::new(source), index, video: None }
     }
 
     /// Whether `frame` is reached sooner from here than by a seek.
@@ -73,14 +73,14 @@ impl FrameReader {
         if !self.index.is_video() {
             // The file passed the configured limits when it was indexed.
             let frame_pixels = u64::from(self.index.width()) * u64::from(self.index.height());
-            return photo::decode(&self.source, Limits { frame_pixels: frame_pixels.max(1 << 24), frames: 1 });
+            return photo::decode(&*self.source, Limits { frame_pixels: frame_pixels.max(1 << 24), frames: 1 });
         }
         // A reader that fails is not put back: its position is unknown.
         let mut video = match self.video.take() {
             Some(video) => video,
-            None => VideoReader::open(&self.source, &self.index)?,
+            None => VideoReader::open(&*self.source, &self.index)?,
         };
-        let picture = video.read(&self.source, &self.index, frame)?;
+        let picture = video.read(&*self.source, &self.index, frame)?;
         self.video = Some(video);
         Ok(picture)
     }

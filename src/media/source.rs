@@ -1,8 +1,10 @@
 //! A file together with the state in which it was indexed.
 
 use std::fs::{File, Metadata};
+use std::io::{Read, Seek};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::error::{Result, fail};
 
@@ -36,5 +38,25 @@ impl Source {
             fail!(Conflict, "the source file changed while it was being read; try again once it is complete");
         }
         Ok(file)
+    }
+}
+
+pub trait ReadSeek: Read + Seek + Send {}
+impl<T: Read + Seek + Send> ReadSeek for T {}
+
+/// A file's bytes, on this machine or another.
+pub trait Readable: Send + Sync {
+    fn reader(&self) -> Result<Box<dyn ReadSeek>>;
+}
+
+impl Readable for Source {
+    fn reader(&self) -> Result<Box<dyn ReadSeek>> {
+        Ok(Box::new(self.open()?))
+    }
+}
+
+impl Readable for Arc<dyn Readable> {
+    fn reader(&self) -> Result<Box<dyn ReadSeek>> {
+        (**self).reader()
     }
 }

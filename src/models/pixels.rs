@@ -1,7 +1,9 @@
 //! Pictures as network input.
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{DType, Result, Tensor};
 use image::RgbImage;
+
+use crate::nn::device;
 
 /// The per-channel statistics that a network's input is standardized with.
 pub struct Statistics {
@@ -16,12 +18,20 @@ impl Statistics {
     pub fn standardize(&self, picture: &RgbImage) -> Result<Tensor> {
         let gains = self.deviation.map(|deviation| 1.0 / (255.0 * deviation));
         let offsets = [0, 1, 2].map(|channel| -self.mean[channel] / self.deviation[channel]);
+        if !device().is_cpu() {
+            // A quarter of the bytes to send.
+            let levels =
+                Tensor::from_slice(picture.as_raw(), (picture.len() / 3, 3), device())?.to_dtype(DType::F32)?;
+            return levels
+                .broadcast_mul(&Tensor::new(&gains, device())?)?
+                .broadcast_add(&Tensor::new(&offsets, device())?);
+        }
         let (pixels, _) = picture.as_raw().as_chunks::<3>();
         let values: Vec<[f32; 3]> = pixels
             .iter()
             .map(|pixel| std::array::from_fn(|channel| f32::from(pixel[channel]) * gains[channel] + offsets[channel]))
             .collect();
-        Tensor::from_vec(values.into_flattened(), (pixels.len(), 3), &Device::Cpu)
+        Tensor::from_vec(values.into_flattened(), (pixels.len(), 3), device())
     }
 }
 

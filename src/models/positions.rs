@@ -2,7 +2,9 @@
 
 use std::f32::consts::TAU;
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
+
+use crate::nn::device;
 
 const TEMPERATURE: f32 = 10_000.0;
 
@@ -19,5 +21,5 @@ pub fn sine_grid(height: usize, width: usize, channels: usize) -> Result<Tensor>
     let (rows, columns) = (along(height), along(width));
     let halves: Vec<&[f32]> =
         rows.iter().flat_map(|row| columns.iter().flat_map(move |column| [&row[..], column])).collect();
-    Tensor::from_vec(halves.concat(), (height * width, channels), &Device::Cpu)
+    Tensor::from_vec(halves.concat(), (height * width, channels), device())
 }

@@ -21,7 +21,7 @@ impl Activation {
             Self::Relu => values.relu(),
             Self::Gelu => values.gelu_erf(),
             Self::GeluTanh => values.gelu(),
-            Self::Sigmoid => (values.neg()?.exp()? + 1.0)?.recip(),
+            Self::Sigmoid => candle_nn::ops::sigmoid(values),
         }
     }
 

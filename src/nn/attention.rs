@@ -1,24 +1,16 @@
 //! Scaled dot-product attention, a block of keys at a time, so that scores never leave the cache.
 
-use candle_core::{Result, Tensor, bail};
+use candle_core::{DType, Result, Tensor, bail};
 
 use super::buffer::{Output, Scratch, Table, View};
 use super::matrix::{Matrix, RowScale};
 use super::softmax::{self, Mass};
-use super::{Precision, pool};
+use super::{Precision, Windows, pool};
 
 const BLOCK_KEYS: usize = 512;
 const TILE_QUERIES: usize = 96;
 /// Small windows are taken several to a tile, so that a tile outweighs its scheduling.
 const TILE_WINDOW_KEYS: usize = 256;
-
-/// Queries that attend to some keys only.
-pub struct Window {
-    pub queries: Vec<u32>,
-    pub keys: Vec<u32>,
-    /// Further keys that are all zero, with values of zero: padding beyond a picture's edge.
-    pub zero_keys: usize,
-}
 
 /// Queries, keys and values are `[tokens, heads * head_width]`, and may be column ranges of one tensor.
 #[derive(Clone, Copy)]
@@ -41,8 +33,8 @@ impl KeyBlock {
 impl Attention {
     /// Every query attends to every key.
     pub fn global(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
-        if self.precision == Precision::Plain {
-            return self.plain(queries, keys, values);
+        if self.precision.is_plain() {
+            return self.plain(1, [queries, keys, values]);
         }
         self.fused([queries, keys, values], |[queries, keys, values], output| {
             let block_count = keys.rows.div_ceil(BLOCK_KEYS);
@@ -64,19 +56,21 @@ impl Attention {
         })
     }
 
-    /// Each query attends within its window. Every query must be in exactly one.
-    pub fn windowed(&self, queries: &Tensor, keys: &Tensor, values: &Tensor, windows: &[Window]) -> Result<Tensor> {
-        let places = query_places(windows, queries.dim(0)?)?;
-        if self.precision == Precision::Plain {
-            let select = |tensor: &Tensor, rows: &[u32]| {
-                tensor.contiguous()?.index_select(&Tensor::new(rows, tensor.device())?, 0)
-            };
-            let parts = windows.iter().map(|window| {
-                let padded = |tensor| select(tensor, &window.keys)?.pad_with_zeros(0, 0, window.zero_keys);
-                self.plain(&select(queries, &window.queries)?, &padded(keys)?, &padded(values)?)
-            });
-            return select(&Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?, &places);
+    /// Each query attends within its window.
+    pub fn windowed(&self, queries: &Tensor, keys: &Tensor, values: &Tensor, windows: &Windows) -> Result<Tensor> {
+        if queries.dim(0)? != windows.query_places.dim(0)? {
+            bail!("the windows do not hold every query");
         }
+        if self.precision.is_plain() {
+            let select = |tensor: &Tensor, rows| tensor.contiguous()?.index_select(rows, 0);
+            let inputs = [
+                &select(queries, &windows.query_rows)?,
+                &select(keys, &windows.key_rows)?,
+                &select(values, &windows.key_rows)?,
+            ];
+            return select(&self.plain(windows.list.len(), inputs)?, &windows.query_places);
+        }
+        let windows = &windows.list;
         self.fused([queries, keys, values], |[queries, keys, values], output| {
             let per_tile = TILE_WINDOW_KEYS.div_ceil(windows.first().map_or(1, |window| window.keys.len()));
             pool::for_each_tile(windows.len().div_ceil(per_tile), |index| {
@@ -90,7 +84,7 @@ impl Attention {
                         let part = |index: usize, width| self.head(Table::new(&gathered[index], width), head);
                         let block = KeyBlock::new(part(1, keys.width), part(2, values.width), self.precision);
                         let attended = attend(part(0, queries.width), &[block], window.zero_keys);
-                        // SAFETY: `query_places` showed that no two windows share a query.
+                        // SAFETY: `Windows::new` showed that no two windows share a query.
                         unsafe { self.write(output, &attended, indices(&window.queries), head) };
                     }
                 }
@@ -130,31 +124,24 @@ impl Attention {
         }
     }
 
-    fn plain(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
-        let by_head = |tensor: &Tensor| tensor.reshape((tensor.dim(0)?, self.heads, ()))?.transpose(0, 1)?.contiguous();
+    /// The rows are those of `batches` equal batches, each of which attends within itself.
+    fn plain(&self, batches: usize, [queries, keys, values]: [&Tensor; 3]) -> Result<Tensor> {
+        let by_head = |tensor: &Tensor| {
+            let tensor = tensor.to_dtype(self.precision.plain_type())?;
+            tensor.reshape((batches, tensor.dim(0)? / batches, self.heads, ()))?.transpose(1, 2)?.contiguous()
+        };
         let scale = ((queries.dim(1)? / self.heads) as f64).sqrt().recip();
-        let scores = (by_head(queries)?.matmul(&by_head(keys)?.t()?)? * scale)?;
-        softmax::plain(&scores, 2)?.matmul(&by_head(values)?)?.transpose(0, 1)?.flatten_from(1)
+        let scores = by_head(&(queries * scale)?)?.matmul(&by_head(keys)?.t()?)?;
+        softmax::plain(&scores, 3)?
+            .matmul(&by_head(values)?)?
+            .transpose(1, 2)?
+            .to_dtype(DType::F32)?
+            .reshape((queries.dim(0)?, ()))
     }
 }
 
 fn indices(rows: &[u32]) -> impl ExactSizeIterator<Item = usize> {
     rows.iter().map(|row| *row as usize)
-}
-
-/// Where each query comes when the windows are laid end to end.
-fn query_places(windows: &[Window], query_count: usize) -> Result<Vec<u32>> {
-    let mut places = vec![u32::MAX; query_count];
-    for (place, query) in (0..).zip(windows.iter().flat_map(|window| indices(&window.queries))) {
-        match places.get_mut(query) {
-            Some(slot) if *slot == u32::MAX => *slot = place,
-            _ => bail!("query {query} is out of range or in two windows"),
-        }
-    }
-    if places.contains(&u32::MAX) {
-        bail!("a query is in no window");
-    }
-    Ok(places)
 }
 
 /// One head's attention for a tile of queries.

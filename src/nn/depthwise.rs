@@ -13,14 +13,17 @@ pub fn depthwise(image: &Tensor, filter: &Tensor, bias: &Tensor, precision: Prec
     if side * side != pixels || filter.dim(1)? != channels || bias.dims() != [channels] {
         bail!("a depthwise filter does not fit its image");
     }
-    if precision == Precision::Plain {
-        let patches = Patches { height: side, width: side, kernel, stride: 1, padding: kernel / 2, order: None };
-        return patches
-            .extract_plain(image)?
-            .reshape((pixels, taps, channels))?
-            .broadcast_mul(filter)?
-            .sum(1)?
-            .broadcast_add(bias);
+    if precision.is_plain() {
+        let padded =
+            Patches { height: side, width: side, kernel, stride: 1, padding: kernel / 2, order: None }.padded(image)?;
+        let add_tap = |sums: Tensor, tap| {
+            padded
+                .narrow(0, tap / kernel, side)?
+                .narrow(1, tap % kernel, side)?
+                .broadcast_mul(&filter.get(tap)?)?
+                .broadcast_add(&sums)
+        };
+        return (0..taps).try_fold(bias.clone(), add_tap)?.flatten_to(1);
     }
     let (image, filter, bias) = (View::of(image)?, View::of(filter)?, bias.to_vec1()?);
     let (image, filter, output) = (image.table()?, filter.table()?, Output::new(pixels, channels));

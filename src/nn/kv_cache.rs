@@ -10,9 +10,9 @@ use rten_gemm::GemmInputB;
 
 use super::buffer::{Output, Scratch, Table, View};
 use super::matrix::multiply_floats;
-use super::pool;
 use super::simd::turn_rows;
 use super::softmax::{self, Mass};
+use super::{device, pool};
 
 const BLOCK_TOKENS: usize = 64;
 const TILE_TOKENS: usize = 32;
@@ -23,6 +23,8 @@ const MASKED_SCORE: f32 = -1e30;
 pub struct KvCache {
     /// For each key head: keys as `[head_width, BLOCK_TOKENS]`, then values as `[BLOCK_TOKENS, head_width]`.
     blocks: Vec<Arc<Vec<f32>>>,
+    /// In place of the blocks on a GPU: `[key heads and then value heads, tokens or more, head_width]`.
+    whole: Option<Tensor>,
     tokens: usize,
 }
 
@@ -37,7 +39,8 @@ impl KvCache {
     }
 
     pub fn size_bytes(&self) -> usize {
-        self.blocks.iter().map(|block| size_of_val(&block[..])).sum()
+        let whole_bytes = self.whole.as_ref().map_or(0, |whole| whole.elem_count() * size_of::<f32>());
+        whole_bytes + self.blocks.iter().map(|block| size_of_val(&block[..])).sum::<usize>()
     }
 }
 
@@ -48,28 +51,77 @@ pub struct CausalAttention {
     head_width: usize,
     /// For each position, the cosines and then the sines of its angles.
     rotations: Vec<f32>,
+    /// The same cosines and sines, on the device.
+    waves: [Tensor; 2],
 }
 
 impl CausalAttention {
-    pub fn new(query_heads: usize, key_heads: usize, head_width: usize, theta: f32, max_tokens: usize) -> Self {
+    pub fn new(query_heads: usize, key_heads: usize, head_width: usize, theta: f32, max_tokens: usize) -> Result<Self> {
         let frequencies: Vec<f32> =
             (0..head_width / 2).map(|pair| theta.powf((2 * pair) as f32 / head_width as f32).recip()).collect();
         let rotations = (0..max_tokens).flat_map(|position| {
             let angles = frequencies.iter().map(move |frequency| position as f32 * frequency);
             angles.clone().map(f32::cos).chain(angles.map(f32::sin))
         });
-        Self { query_heads, key_heads, head_width, rotations: rotations.collect() }
+        let rotations: Vec<f32> = rotations.collect();
+        let waves =
+            Tensor::from_slice(&rotations, (max_tokens, 2, head_width / 2), device())?.transpose(0, 1)?.contiguous()?;
+        Ok(Self { query_heads, key_heads, head_width, rotations, waves: [waves.get(0)?, waves.get(1)?] })
     }
 
     /// `rows` holds each sequence's new tokens in turn; `sequences` has their caches and counts.
     pub fn forward(&self, rows: &Tensor, sequences: &mut [(&mut KvCache, usize)]) -> Result<Tensor> {
-        let rows = View::of(rows)?;
-        let rows = rows.table()?;
         let fits =
             |(cache, count): &(&mut KvCache, usize)| (cache.tokens + count) * self.head_width <= self.rotations.len();
-        if rows.rows != sequences.iter().map(|(_, count)| count).sum::<usize>() || !sequences.iter().all(fits) {
+        if rows.dim(0)? != sequences.iter().map(|(_, count)| count).sum::<usize>() || !sequences.iter().all(fits) {
             bail!("the tokens do not fit their sequences");
         }
+        if rows.device().is_cpu() { self.forward_fused(rows, sequences) } else { self.forward_plain(rows, sequences) }
+    }
+
+    pub(super) fn forward_plain(&self, rows: &Tensor, sequences: &mut [(&mut KvCache, usize)]) -> Result<Tensor> {
+        let Self { query_heads, key_heads, head_width, .. } = *self;
+        let (mut first_row, mut outputs) = (0, Vec::new());
+        for (cache, count) in sequences.iter_mut().map(|(cache, count)| (cache, *count)) {
+            let (past, total) = (cache.tokens, cache.tokens + count);
+            let heads =
+                rows.narrow(0, first_row, count)?.reshape((count, (), head_width))?.transpose(0, 1)?.contiguous()?;
+            let [cosines, sines] = self.waves.each_ref().map(|wave| wave.narrow(0, past, count));
+            let turned = candle_nn::rotary_emb::rope(
+                &heads.narrow(0, 0, query_heads + key_heads)?.unsqueeze(0)?,
+                &cosines?,
+                &sines?,
+            )?
+            .squeeze(0)?;
+            let mut whole = Tensor::cat(
+                &[turned.narrow(0, query_heads, key_heads)?, heads.narrow(0, query_heads + key_heads, key_heads)?],
+                0,
+            )?;
+            if let Some(earlier) = cache.whole.as_ref().filter(|_| past > 0) {
+                whole = Tensor::cat(&[earlier.narrow(1, 0, past)?.contiguous()?, whole], 1)?;
+            }
+            let queries = (turned.narrow(0, 0, query_heads)? / (head_width as f64).sqrt())?.reshape((
+                key_heads,
+                (),
+                head_width,
+            ))?;
+            let mut scores = queries.matmul(&whole.narrow(0, 0, key_heads)?.t()?)?;
+            if count > 1 {
+                let mask = (past..total)
+                    .flat_map(|query| (0..total).map(move |key| if key > query { MASKED_SCORE } else { 0.0 }));
+                let mask = Tensor::from_iter(mask, rows.device())?.reshape((count, total))?;
+                scores = scores.reshape((query_heads, count, total))?.broadcast_add(&mask)?.reshape(scores.shape())?;
+            }
+            let attended = softmax::plain(&scores, 2)?.matmul(&whole.narrow(0, key_heads, key_heads)?)?;
+            outputs.push(attended.reshape((query_heads, count, head_width))?.transpose(0, 1)?.flatten_from(1)?);
+            (cache.whole, cache.tokens, first_row) = (Some(whole), total, first_row + count);
+        }
+        Tensor::cat(&outputs, 0)
+    }
+
+    fn forward_fused(&self, rows: &Tensor, sequences: &mut [(&mut KvCache, usize)]) -> Result<Tensor> {
+        let rows = View::of(rows)?;
+        let rows = rows.table()?;
         // Each is a sequence, a row, that row's position, and a count.
         let (mut tiles, mut first_row) = (Vec::new(), 0);
         for (sequence, (cache, count)) in sequences.iter_mut().enumerate() {

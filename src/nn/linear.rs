@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use candle_core::{Result, Tensor, bail};
+use candle_core::{DType, Result, Tensor, bail};
 use parking_lot::{Mutex, RwLock};
 use rten_gemm::GemmInputB;
 
@@ -48,7 +48,10 @@ impl Linear {
         let weight = weight.contiguous()?;
         let bias_values = || bias.map(Tensor::to_vec1).transpose();
         let form = match precision {
-            Precision::Plain => Form::Plain { weight, bias: bias.cloned() },
+            Precision::Plain | Precision::Half => {
+                let converted = |tensor: &Tensor| tensor.to_dtype(precision.plain_type());
+                Form::Plain { weight: converted(&weight)?, bias: bias.map(converted).transpose()? }
+            }
             Precision::F32 => Form::Packed {
                 weight: Matrix::from_outputs(View::of(&weight)?.table()?, precision),
                 bias: bias_values()?,
@@ -85,9 +88,13 @@ impl Linear {
         matches!(*self.form.read(), Form::Plain { .. })
     }
 
+    pub(super) fn plain_type(&self) -> DType {
+        if let Form::Plain { weight, .. } = &*self.form.read() { weight.dtype() } else { DType::F32 }
+    }
+
     pub(super) fn apply_plain(&self, rows: &Tensor) -> Result<Tensor> {
         let Form::Plain { weight, bias } = &*self.form.read() else { bail!("packed weights only run fused") };
-        let product = rows.reshape(((), self.inputs))?.matmul(&weight.t()?)?;
+        let product = rows.to_dtype(weight.dtype())?.reshape(((), self.inputs))?.matmul(&weight.t()?)?;
         bias.as_ref().map_or(Ok(product.clone()), |bias| product.broadcast_add(bias))
     }
 

@@ -9,6 +9,7 @@ mod attention;
 mod buffer;
 mod calibration;
 mod depthwise;
+mod device;
 mod kv_cache;
 mod linear;
 mod matrix;
@@ -23,10 +24,12 @@ mod softmax_pool;
 #[cfg(test)]
 mod tests;
 mod weights;
+mod windows;
 
 pub use activation::Activation;
-pub use attention::{Attention, Window};
+pub use attention::Attention;
 pub use depthwise::depthwise;
+pub use device::{Backend, choose_device, device};
 pub use kv_cache::{CausalAttention, KvCache};
 pub use linear::Linear;
 pub use norm::Norm;
@@ -36,12 +39,15 @@ pub use rows::Rows;
 pub use softmax::SOFTMAX_LANES;
 pub use softmax_pool::softmax_pool;
 pub use weights::{Checkpoint, Weights};
+pub use windows::{Window, Windows};
 
 /// The arithmetic of a matrix product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Precision {
     /// Stock candle operations, on any device.
     Plain,
+    /// As `Plain`, with weights and products in `f16`. Sums and norms stay `f32`.
+    Half,
     F32,
     /// 8-bit weights per output channel, and 8-bit activations per row.
     Int8,
@@ -51,6 +57,33 @@ pub enum Precision {
 }
 
 impl Precision {
+    /// The reference arithmetic on this process's device.
+    pub fn exact() -> Self {
+        if device().is_cpu() { Self::F32 } else { Self::Plain }
+    }
+
+    /// The quickest that keeps accuracy on this process's device.
+    pub fn quickest() -> Self {
+        if device().is_cpu() { Self::integer() } else { Self::Half }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plain | Self::F32 => "f32",
+            Self::Half => "f16",
+            Self::Int8 | Self::Int8Paired => "int8",
+        }
+    }
+
+    /// Whether layers run as whole tensors, where the others run a tile at a time.
+    pub fn is_plain(self) -> bool {
+        matches!(self, Self::Plain | Self::Half)
+    }
+
+    fn plain_type(self) -> candle_core::DType {
+        if self == Self::Half { candle_core::DType::F16 } else { candle_core::DType::F32 }
+    }
+
     /// The widest integer precision that this CPU multiplies exactly.
     pub fn integer() -> Self {
         if matrix::integers_may_saturate() { Self::Int8Paired } else { Self::Int8 }
@@ -58,7 +91,7 @@ impl Precision {
 
     /// The precision for layers that are too sensitive or too small to quantize.
     pub fn float(self) -> Self {
-        if self == Self::Plain { self } else { Self::F32 }
+        if self.is_plain() { Self::Plain } else { Self::F32 }
     }
 
     fn is_integer(self) -> bool {

@@ -1,19 +1,28 @@
 //! Layer and RMS normalization.
 
 use candle_core::{Result, Tensor};
+use candle_nn::ops::{layer_norm, rms_norm};
 
 use super::simd::{simd_fn, spread, sum};
 
 pub struct Norm {
     scale: Vec<f32>,
     shift: Vec<f32>,
+    /// The same two, on the device.
+    tensors: [Tensor; 2],
     epsilon: f32,
     is_centred: bool,
 }
 
 impl Norm {
     pub fn layer(scale: &Tensor, shift: &Tensor, epsilon: f32) -> Result<Self> {
-        Ok(Self { scale: scale.to_vec1()?, shift: shift.to_vec1()?, epsilon, is_centred: true })
+        Ok(Self {
+            scale: scale.to_vec1()?,
+            shift: shift.to_vec1()?,
+            tensors: [scale.clone(), shift.clone()],
+            epsilon,
+            is_centred: true,
+        })
     }
 
     pub fn root_mean_square(scale: &Tensor, epsilon: f32) -> Result<Self> {
@@ -25,11 +34,12 @@ impl Norm {
     }
 
     pub(super) fn apply_plain(&self, rows: &Tensor) -> Result<Tensor> {
-        let rows = rows.reshape(((), self.width()))?;
-        let centred = if self.is_centred { rows.broadcast_sub(&rows.mean_keepdim(1)?)? } else { rows.clone() };
-        let deviation = (centred.sqr()?.mean_keepdim(1)? + f64::from(self.epsilon))?.sqrt()?;
-        let vector = |values: &[f32]| Tensor::new(values, rows.device());
-        centred.broadcast_div(&deviation)?.broadcast_mul(&vector(&self.scale)?)?.broadcast_add(&vector(&self.shift)?)
+        let (rows, [scale, shift]) = (rows.reshape(((), self.width()))?, &self.tensors);
+        if self.is_centred {
+            layer_norm(&rows, scale, shift, self.epsilon)
+        } else {
+            rms_norm(&rows, scale, self.epsilon)
+        }
     }
 
     pub(super) fn apply(&self, tile: &mut [f32]) {

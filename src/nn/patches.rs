@@ -41,18 +41,20 @@ impl Patches<'_> {
         (pixel / width * self.stride, pixel % width * self.stride)
     }
 
+    /// The image as `[height, width, channels]`, inside its border of zeros.
+    pub(super) fn padded(&self, image: &Tensor) -> Result<Tensor> {
+        image.reshape((self.height, self.width, ()))?.pad_with_zeros(1, self.padding, self.padding)?.pad_with_zeros(
+            0,
+            self.padding,
+            self.padding,
+        )
+    }
+
     pub(super) fn extract_plain(&self, image: &Tensor) -> Result<Tensor> {
-        let padded = image
-            .reshape((self.height, self.width, ()))?
-            .pad_with_zeros(0, self.padding, self.padding)?
-            .pad_with_zeros(1, self.padding, self.padding)?
-            .flatten_to(1)?;
-        let (kernel, padded_width) = (self.kernel, self.width + 2 * self.padding);
-        let pixels = (0..self.count()).flat_map(|patch| {
-            let (top, left) = self.corner(patch);
-            (0..kernel * kernel).map(move |at| ((top + at / kernel) * padded_width + left + at % kernel) as u32)
-        });
-        padded.index_select(&Tensor::from_iter(pixels, image.device())?, 0)?.reshape((self.count(), ()))
+        let (height, width) = self.output_size();
+        let patches = self.padded(image)?.unfold(0, self.kernel, self.stride)?.unfold(1, self.kernel, self.stride)?;
+        let rows = patches.permute((0, 1, 3, 4, 2))?.reshape((height * width, ()))?;
+        self.order.map_or(Ok(rows.clone()), |order| rows.index_select(&Tensor::new(order, image.device())?, 0))
     }
 
     pub(super) fn extract(&self, image: Table, first: usize, count: usize) -> Scratch<f32> {

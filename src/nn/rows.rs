@@ -3,12 +3,12 @@
 //!
 //! A layer narrower than the row treats the row as several of its own, side by side.
 
-use candle_core::{Result, Tensor, bail};
+use candle_core::{DType, Result, Tensor, bail};
 
 use super::activation::gate;
 use super::buffer::{Output, Scratch, Table, View};
 use super::simd::{add_rows, max_of_rows, turn_rows};
-use super::{Activation, Linear, Norm, Patches, SOFTMAX_LANES, pool, softmax};
+use super::{Activation, Linear, Norm, Patches, SOFTMAX_LANES, device, pool, softmax};
 
 /// With a second buffer and the weights, this fits a core's L2 cache.
 const TILE_VALUES: usize = 48 * 1024;
@@ -96,6 +96,9 @@ impl<'a> Rows<'a> {
 
     /// Runs chains side by side, one to a core. It suits chains with too few rows to share.
     pub fn run_all(chains: Vec<Self>) -> Result<Vec<Tensor>> {
+        if !device().is_cpu() {
+            return chains.into_iter().map(Self::run).collect();
+        }
         pool::map_tiles(chains.len(), |index| chains[index].clone().run())?.into_iter().collect()
     }
 
@@ -132,11 +135,19 @@ impl<'a> Rows<'a> {
     }
 
     pub(super) fn run_plain(self) -> Result<Tensor> {
-        let mut rows = match self.patches {
-            Some(patches) => patches.extract_plain(self.source)?,
-            None => self.source.clone(),
+        pool::yield_point()?;
+        let mut rows = match (self.patches, self.steps.first()) {
+            // Converted first, since patches repeat each value.
+            (Some(patches), Some(Step::Linear(layer))) => {
+                patches.extract_plain(&self.source.to_dtype(layer.plain_type())?)?
+            }
+            (Some(patches), _) => patches.extract_plain(self.source)?,
+            (None, _) => self.source.clone(),
         };
         for (step, &(count, width)) in self.steps.iter().zip(&self.shapes()?[1..]) {
+            if !matches!(step, Step::Linear(_) | Step::Activate(_)) {
+                rows = rows.to_dtype(DType::F32)?;
+            }
             rows = match *step {
                 Step::Linear(layer) => layer.apply_plain(&rows),
                 Step::Norm(layer) => layer.apply_plain(&rows),
@@ -154,13 +165,17 @@ impl<'a> Rows<'a> {
                 }
                 Step::Gate => rows.narrow(1, 0, width)?.silu()? * rows.narrow(1, width, width)?,
                 Step::MaxPool { rows: group } | Step::MaxAcross { parts: group } => {
-                    rows.reshape((count, group, width))?.max(1)
+                    // A GPU's reduction is made for long rows, and is far slower over a few values.
+                    let groups = rows.reshape((count, group, width))?;
+                    (1..group).try_fold(groups.narrow(1, 0, 1)?, |greatest, member| {
+                        greatest.maximum(&groups.narrow(1, member, 1)?)
+                    })
                 }
                 Step::Softmax => softmax::plain(&rows.reshape((count, (), SOFTMAX_LANES))?, 1),
             }?
             .reshape((count, width))?;
         }
-        Ok(rows)
+        rows.to_dtype(DType::F32)
     }
 
     fn run_fused(self) -> Result<Tensor> {

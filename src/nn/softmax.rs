@@ -17,8 +17,8 @@ pub const SOFTMAX_LANES: usize = 8;
 const NEGLIGIBLE_SCORE: f32 = -60.0;
 
 pub(super) fn plain(scores: &Tensor, dimension: usize) -> Result<Tensor> {
-    let weights = scores.broadcast_sub(&scores.max_keepdim(dimension)?)?.exp()?;
-    weights.broadcast_div(&weights.sum_keepdim(dimension)?)
+    let last = scores.rank() - 1;
+    candle_nn::ops::softmax_last_dim(&scores.transpose(dimension, last)?.contiguous()?)?.transpose(dimension, last)
 }
 
 /// The part of a softmax's denominator that some scores make up: `sum * exp(peak)`.

@@ -13,8 +13,8 @@ const TILE_TOKENS: usize = 256;
 /// For each column of `scores` (`[tokens, queries]`), the mean of the rows of `values`
 /// (`[tokens, width]`) weighted by that column's softmax.
 pub fn softmax_pool(scores: &Tensor, values: &Tensor, precision: Precision) -> Result<Tensor> {
-    if precision == Precision::Plain {
-        return softmax::plain(scores, 0)?.t()?.matmul(values);
+    if precision.is_plain() {
+        return softmax::plain(&scores.t()?, 1)?.matmul(values);
     }
     let (scores, values) = (View::of(scores)?, View::of(values)?);
     let (scores, values) = (scores.table()?, values.table()?);

@@ -36,7 +36,9 @@ fn calibrated(layer: Linear) -> Linear {
 fn assert_matches_plain(run: impl Fn(Precision) -> Tensor) {
     let expected = run(Precision::Plain);
     let energy = |tensor: &Tensor| tensor.sqr().unwrap().sum_all().unwrap().to_scalar::<f32>().unwrap();
-    for (precision, limit) in [(Precision::F32, 1e-5), (Precision::integer(), 0.03), (Precision::Int8Paired, 0.03)] {
+    for (precision, limit) in
+        [(Precision::F32, 1e-5), (Precision::Half, 0.005), (Precision::integer(), 0.03), (Precision::Int8Paired, 0.03)]
+    {
         let error = (energy(&(run(precision) - &expected).unwrap()) / energy(&expected)).sqrt();
         assert!(error < limit, "{precision:?} is off by {error}");
     }
@@ -76,7 +78,7 @@ fn a_gated_mlp_with_rms_norm_matches() {
 
 #[test]
 fn causal_attention_is_the_same_in_one_step_or_many_and_after_a_branch() {
-    let (attention, rows) = (CausalAttention::new(4, 2, 8, 1000.0, 200), noise(150, 64, 1));
+    let (attention, rows) = (CausalAttention::new(4, 2, 8, 1000.0, 200).unwrap(), noise(150, 64, 1));
     let feed = |cache: &mut KvCache, first, count| {
         attention.forward(&rows.narrow(0, first, count).unwrap(), &mut [(cache, count)]).unwrap()
     };
@@ -87,8 +89,17 @@ fn causal_attention_is_the_same_in_one_step_or_many_and_after_a_branch() {
     feed(&mut branch, 0, 30);
     cache.truncate(100);
     let stepped = Tensor::cat(&(100..150).map(|row| feed(&mut cache, row, 1)).collect::<Vec<_>>(), 0).unwrap();
+    let mut plain_cache = KvCache::default();
+    let plain = [(0, 120, 100), (100, 49, 149), (149, 1, 150)].map(|(first, count, kept)| {
+        let attended =
+            attention.forward_plain(&rows.narrow(0, first, count).unwrap(), &mut [(&mut plain_cache, count)]).unwrap();
+        plain_cache.truncate(kept);
+        attended.narrow(0, 0, kept - first).unwrap()
+    });
+    let plain = Tensor::cat(&plain, 0).unwrap();
+    assert_matches_plain(|precision| if precision == Precision::Plain { &plain } else { &whole }.clone());
     assert_matches_plain(|precision| {
-        if precision == Precision::Plain { whole.narrow(0, 100, 50).unwrap() } else { stepped.clone() }
+        if precision == Precision::Plain { plain.narrow(0, 100, 50).unwrap() } else { stepped.clone() }
     });
 }
 
@@ -131,13 +142,15 @@ fn global_attention_matches_across_key_blocks() {
 #[test]
 fn windowed_attention_matches_with_padding() {
     let (queries, keys, values) = (noise(6, 32, 1), noise(20, 32, 2), noise(20, 32, 3));
-    let windows = [
-        Window { queries: vec![4, 0, 2], keys: (0..20).step_by(2).collect(), zero_keys: 0 },
-        Window { queries: vec![1, 5, 3], keys: vec![1, 19, 7], zero_keys: 7 },
+    let windows = vec![
+        Window { queries: vec![4, 0, 2, 3], keys: (0..20).step_by(2).collect(), zero_keys: 0 },
+        Window { queries: vec![1, 5], keys: vec![1, 19, 7], zero_keys: 7 },
     ];
-    let run = |precision, windows| Attention { heads: 2, precision }.windowed(&queries, &keys, &values, windows);
-    assert_matches_plain(|precision| run(precision, &windows).unwrap());
-    assert!(run(Precision::F32, &windows[..1]).is_err());
+    let windows = Windows::new(windows).unwrap();
+    let run = |precision, queries| Attention { heads: 2, precision }.windowed(queries, &keys, &values, &windows);
+    assert_matches_plain(|precision| run(precision, &queries).unwrap());
+    assert!(run(Precision::F32, &keys).is_err());
+    assert!(Windows::new(vec![Window { queries: vec![0, 0], keys: vec![0], zero_keys: 0 }]).is_err());
 }
 
 #[test]

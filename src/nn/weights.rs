@@ -6,10 +6,11 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use candle_core::{DType, Device, Error, Result, Tensor, bail};
+use candle_core::{DType, Error, Result, Tensor, bail};
 use parking_lot::Mutex;
 use safetensors::tensor::Metadata;
 
+use super::device::{allow_rounded_products, device};
 use super::{Linear, Norm, Precision, pool};
 
 const HEADER_LENGTH_BYTES: u64 = 8;
@@ -42,6 +43,7 @@ impl Checkpoint {
     }
 
     pub fn root(&self, precision: Precision) -> Weights<'_> {
+        allow_rounded_products(precision == Precision::Half);
         Weights { checkpoint: self, prefix: String::new(), precision }
     }
 
@@ -92,7 +94,7 @@ impl Weights<'_> {
         let mut bytes = vec![0; end - start];
         self.checkpoint.file.read_exact_at(&mut bytes, self.checkpoint.data_offset + start as u64)?;
         self.checkpoint.unused.lock().remove(&name);
-        Tensor::from_raw_buffer(&bytes, info.dtype.try_into()?, shape, &Device::Cpu)?.to_dtype(DType::F32)
+        Tensor::from_raw_buffer(&bytes, info.dtype.try_into()?, shape, device())?.to_dtype(DType::F32)
     }
 
     /// A layer's `weight`, whose first dimension is its outputs, and its `bias`.

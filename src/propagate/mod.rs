@@ -4,35 +4,34 @@
 //! there. So a new prompt recomputes only the frames that are nearer to it than to any other.
 
 mod follower;
-mod runner;
+mod scene;
 mod schedule;
 mod spans;
+mod task;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub use self::runner::PropagationRunner;
+pub use self::scene::Scene;
 use self::schedule::Schedule;
+pub use self::task::{PropagationRunner, PropagationTask};
 use crate::error::{Result, fail};
-use crate::jobs::{Job, JobKind, Jobs};
-use crate::layers::{Layer, Layers, View, checked_text, record_propagation};
-use crate::library::{Library, Media};
+use crate::jobs::{Job, JobKind};
+use crate::layers::{Layer, View, checked_text, record_propagation};
+use crate::library::Media;
 use crate::protocol::{Propagate, Quality, Track};
-use crate::runtime::{ModelPool, ModelStamp, Scheduler};
+use crate::runtime::ModelStamp;
 use crate::segment::{Runs, checked_prompt};
+use crate::tasks::Services;
 
 const MAX_OBJECTS: usize = 32;
 const MAX_PROMPTS: usize = 256;
 
 pub struct Propagator {
-    pub library: Arc<Library>,
-    pub layers: Arc<Layers>,
-    pub jobs: Arc<Jobs>,
-    pub models: Arc<ModelPool>,
-    pub scheduler: Arc<Scheduler>,
+    pub services: Services,
     pub model_name: String,
 }
 
@@ -47,7 +46,8 @@ struct Plan {
     model: ModelStamp,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "QueuedPropagation")]
 pub struct Queued {
     pub job: String,
     pub layer: String,
@@ -58,15 +58,16 @@ pub struct Queued {
 impl Propagator {
     /// Records the prompts as one edit, and queues their job. It blocks.
     pub fn propagate(&self, request: Propagate) -> Result<Queued> {
-        let media = self.library.find(&request.media)?;
-        self.library.source(&media)?;
+        let media = self.services.library.find(&request.media)?;
+        self.services.library.source(&media)?;
         let (first, last) = (request.first.unwrap_or(0), request.last.unwrap_or(media.frames - 1));
         check(&request, &media, first, last)?;
-        let named = request.layer.as_ref().map(|id| self.layers.find(id)).transpose()?.map(|(layer, _)| layer);
+        let named = request.layer.as_ref().map(|id| self.services.layers.find(id)).transpose()?.map(|(layer, _)| layer);
         let layers_own =
             named.as_ref().and_then(|layer| Quality::deserialize(&layer.settings.as_ref()?["quality"]).ok());
+        let default_quality = if crate::nn::device().is_cpu() { Quality::Draft } else { Quality::Full };
         let (model, quality) =
-            (self.models.stamp(&self.model_name), request.quality.or(layers_own).unwrap_or(Quality::Draft));
+            (self.services.models.stamp(&self.model_name), request.quality.or(layers_own).unwrap_or(default_quality));
         let layer = named.unwrap_or_else(|| Layer {
             model: Some(model.clone()),
             settings: Some(json!({ "quality": quality })),
@@ -78,7 +79,7 @@ impl Propagator {
         }
 
         let (mut queued, mut changed) = (Queued { layer: layer.id.clone(), ..Queued::default() }, None);
-        self.jobs.submit(|db| {
+        self.services.jobs.submit(|db| {
             if request.layer.is_none() {
                 layer.insert(db)?;
             }
@@ -99,7 +100,7 @@ impl Propagator {
             (queued.job, changed) = (job.id.clone(), Some(change));
             Ok(Some(job))
         })?;
-        changed.inspect(|changed| self.layers.announce(&media.id, changed));
+        changed.inspect(|changed| self.services.layers.announce(&media.id, changed));
         Ok(queued)
     }
 }

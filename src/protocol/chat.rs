@@ -44,7 +44,7 @@ pub struct StreamOptions {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum Speaker {
     #[serde(alias = "developer")]
     System,
     User,
@@ -54,7 +54,7 @@ pub enum Role {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Message {
-    pub role: Role,
+    pub role: Speaker,
     pub content: Option<Content>,
     pub reasoning_content: Option<String>,
     pub tool_calls: Option<Vec<ToolCall>>,

@@ -6,14 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_value::Value;
 
-use super::{ChatRequest, Encoded, Propagate, Rle, Track};
+use super::{ChatRequest, Encoding, FollowLive, LiveFrame, OpenLive, Propagate, Rle, Role, Track, UpdateLive};
 use crate::error::{Code, Result, fail};
 
 pub type RequestId = i64;
 
 /// The variant is the request's `op`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[schemars(tag = "op")]
 pub enum Request {
     Ping {},
     Cancel {
@@ -28,6 +29,7 @@ pub enum Request {
     },
     Publish {
         topic: String,
+        #[schemars(with = "Option<serde_json::Value>")]
         data: Option<Value>,
         terminal: Option<bool>,
     },
@@ -110,6 +112,23 @@ pub enum Request {
     Redo {
         media: String,
     },
+    #[serde(rename = "live.open")]
+    OpenLive(OpenLive),
+    #[serde(rename = "live.frame")]
+    LiveFrame(LiveFrame),
+    #[serde(rename = "live.update")]
+    UpdateLive(UpdateLive),
+    #[serde(rename = "live.follow")]
+    FollowLive(FollowLive),
+    #[serde(rename = "live.unfollow")]
+    UnfollowLive {
+        name: String,
+        track: Track,
+    },
+    #[serde(rename = "live.close")]
+    CloseLive {
+        name: String,
+    },
 }
 
 /// A place in a topic.
@@ -188,15 +207,15 @@ pub enum Slot {
 
 impl Request {
     /// The request's id, where one can be read, and the request.
-    pub fn parse(message: &Encoded) -> (Option<RequestId>, Result<Self>) {
-        match Self::split(message) {
+    pub fn parse(encoding: Encoding, message: &[u8]) -> (Option<RequestId>, Result<Self>) {
+        match Self::split(encoding, message) {
             Ok((id, fields)) => (id, Self::from_fields(fields)),
             Err(error) => (None, Err(error)),
         }
     }
 
-    fn split(message: &Encoded) -> Result<(Option<RequestId>, BTreeMap<Value, Value>)> {
-        let Value::Map(mut fields) = message.decode()? else {
+    fn split(encoding: Encoding, message: &[u8]) -> Result<(Option<RequestId>, BTreeMap<Value, Value>)> {
+        let Value::Map(mut fields) = encoding.decode(message)? else {
             fail!(BadRequest, "a request is a map with `id` and `op`")
         };
         let id = fields.remove(&Value::String("id".into())).unwrap_or(Value::Unit);
@@ -215,6 +234,13 @@ impl Request {
                 _ => format!("{}: {cause}", error.path()),
             })
         })
+    }
+
+    pub fn needs(&self) -> Role {
+        match self {
+            Self::Ping {} | Self::Cancel { .. } | Self::Subscribe { .. } | Self::Unsubscribe { .. } => Role::View,
+            _ => Role::Full,
+        }
     }
 
     pub fn slot(&self) -> Option<&Slot> {

@@ -11,10 +11,13 @@ use std::time::Duration;
 
 use dashmap::{DashMap, Entry};
 use futures_util::FutureExt;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::watch;
 
 use super::{Priority, Work};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
+use crate::metrics::{Counted, METRICS};
 
 /// How often a computation checks that someone still waits for it. Two checks in a row must find
 /// nobody, so that a request that replaces another takes over its computation.
@@ -34,6 +37,9 @@ struct Shared<K, V: ?Sized> {
     held_bytes: AtomicUsize,
     uses: AtomicU64,
     computations: AtomicU64,
+    hits: Counter,
+    misses: Counter,
+    held: Gauge,
 }
 
 enum Slot<V: ?Sized> {
@@ -47,17 +53,18 @@ where
     V: Weighted + Send + Sync + ?Sized + 'static,
 {
     /// A cache that cancels a computation once nobody waits for it.
-    pub fn new(budget_bytes: usize) -> Self {
-        Self::with(budget_bytes, true)
+    pub fn new(name: &'static str, budget_bytes: usize) -> Self {
+        Self::with(name, budget_bytes, true)
     }
 
     /// A cache whose computations always run to their end.
-    pub fn persistent(budget_bytes: usize) -> Self {
-        Self::with(budget_bytes, false)
+    pub fn persistent(name: &'static str, budget_bytes: usize) -> Self {
+        Self::with(name, budget_bytes, false)
     }
 
-    fn with(budget_bytes: usize, stops_unwanted_work: bool) -> Self {
-        let (held_bytes, uses, computations) = Default::default();
+    fn with(name: &'static str, budget_bytes: usize, stops_unwanted_work: bool) -> Self {
+        let ((held_bytes, uses, computations), label) = (Default::default(), [("cache", name)]);
+        METRICS.cache_budget_bytes.get_or_create(&label).set(budget_bytes as i64);
         Self(Arc::new(Shared {
             slots: DashMap::new(),
             budget_bytes,
@@ -65,6 +72,9 @@ where
             held_bytes,
             uses,
             computations,
+            hits: METRICS.cache_hits.get_or_create_owned(&label),
+            misses: METRICS.cache_misses.get_or_create_owned(&label),
+            held: METRICS.cache_bytes.get_or_create_owned(&label),
         }))
     }
 
@@ -94,6 +104,7 @@ where
             Entry::Occupied(mut slot) => match slot.get_mut() {
                 Slot::Ready { value, last_use } => {
                     *last_use = self.0.uses.fetch_add(1, Relaxed);
+                    self.0.hits.inc();
                     return Ok(value.clone());
                 }
                 Slot::Computing { work, outcome } => (work.add_interest(priority), outcome.clone(), None),
@@ -105,6 +116,7 @@ where
                 (interest, outcome, Some((work, sender)))
             }
         };
+        if start.is_some() { &self.0.misses } else { &self.0.hits }.inc();
         if let Some((work, sender)) = start {
             self.0.computations.fetch_add(1, Relaxed);
             tokio::spawn(self.0.clone().drive(key, compute(work.clone()), work, sender));
@@ -128,8 +140,9 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
         work: Work,
         waiters: watch::Sender<Option<Result<Arc<V>>>>,
     ) {
+        let _counted = Counted::new(&METRICS.tasks);
         let outcome = tokio::select! {
-            outcome = AssertUnwindSafe(compute).catch_unwind() => outcome.unwrap_or_else(|_| Err(Code::Internal.because("the work stopped unexpectedly"))),
+            outcome = AssertUnwindSafe(compute).catch_unwind() => outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))),
             () = self.abandoned(&key, &work), if self.stops_unwanted_work => return work.cancel.cancel(),
         };
         match &outcome {
@@ -155,6 +168,7 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
     fn keep(&self, key: K, value: Arc<V>) {
         let newest = self.uses.fetch_add(1, Relaxed);
         self.held_bytes.fetch_add(value.size_bytes(), Relaxed);
+        self.held.inc_by(value.size_bytes() as i64);
         self.slots.insert(key, Slot::Ready { value, last_use: newest });
         while self.held_bytes.load(Relaxed) > self.budget_bytes {
             let others = self.slots.iter().filter_map(|slot| match *slot {
@@ -171,6 +185,7 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
             self.slots.remove_if(key, |_, slot| matches!(slot, Slot::Ready { .. }))
         {
             self.held_bytes.fetch_sub(value.size_bytes(), Relaxed);
+            self.held.dec_by(value.size_bytes() as i64);
         }
     }
 }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
+use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 
 use super::catalog::{Published, PublishedFile};
 use crate::error::{Code, Result, fail};
@@ -134,6 +136,12 @@ fn download(url: &str, target: &Path, expected: &PublishedFile, on_progress: &mu
     }
 }
 
+/// It trusts the operating system's roots, and gives up on a request after `timeout`.
+pub fn http_client(timeout: Duration) -> ConfigBuilder<AgentScope> {
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    ureq::Agent::config_builder().tls_config(tls).timeout_connect(Some(CONNECT_TIME)).timeout_global(Some(timeout))
+}
+
 /// Appends the rest of the file.
 fn resume(
     url: &str,
@@ -145,13 +153,7 @@ fn resume(
     if bytes >= total_bytes {
         return Ok(());
     }
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-    let agent = ureq::Agent::config_builder()
-        .tls_config(tls)
-        .timeout_connect(Some(CONNECT_TIME))
-        .timeout_global(Some(ATTEMPT_TIME))
-        .build()
-        .new_agent();
+    let agent = http_client(ATTEMPT_TIME).build().new_agent();
     let request = if bytes > 0 { agent.get(url).header("Range", format!("bytes={bytes}-")) } else { agent.get(url) };
     let response = request.call()?;
     if response.status() != 206 {

@@ -13,7 +13,7 @@ mod work;
 
 pub use cache::{Cache, Weighted};
 pub use catalog::{CATALOG, Published};
-pub use download::{Condition, WeightStore};
-pub use models::{Model, ModelPool, ModelStamp, TOPIC as MODELS_TOPIC};
+pub use download::{Condition, WeightStore, http_client};
+pub use models::{Model, ModelEvent, ModelList, ModelPool, ModelProgress, ModelStamp, TOPIC as MODELS_TOPIC};
 pub use scheduler::{Scheduler, Timing};
 pub use work::{Priority, Work};

@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{Cache, Priority, Published, WeightStore, Weighted};
-use crate::error::{Result, blocking, fail};
+use crate::error::{Code, Result, blocking, fail};
 use crate::hub::{Hub, Kind, Snapshot};
-use crate::nn::Precision;
-use crate::settings::{PrecisionSetting, Settings};
+use crate::metrics::METRICS;
+use crate::nn::{self, Backend, Precision};
+use crate::protocol::Nothing;
+use crate::settings::{DeviceSetting, PrecisionSetting, Settings};
 
 pub const TOPIC: &str = "models";
 const PROGRESS_STEPS: u64 = 200;
@@ -23,7 +25,7 @@ pub trait Model: Sized + Send + Sync + 'static {
 }
 
 /// The weights that made a result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelStamp {
     pub name: String,
     /// `None` for a folder of the user's.
@@ -42,8 +44,9 @@ impl Weighted for Loaded {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "ModelState")]
 enum State {
     Absent,
     Downloading,
@@ -53,7 +56,8 @@ enum State {
     Failed,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
+#[schemars(rename = "ModelStatus")]
 struct Status {
     model: String,
     state: State,
@@ -61,8 +65,31 @@ struct Status {
     total: u64,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct ModelList {
+    models: Vec<Status>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Model{Fields}Event")]
+pub struct ModelEvent<Fields> {
+    model: String,
+    #[serde(flatten)]
+    fields: Fields,
+}
+
+/// In bytes.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Loading")]
+pub struct ModelProgress {
+    #[schemars(extend("enum" = ["download", "load"]))]
+    stage: &'static str,
+    done: u64,
+    total: u64,
+}
+
 pub struct ModelPool {
-    loaded: Cache<(TypeId, String), Loaded>,
+    loaded: Cache<(TypeId, String, Precision), Loaded>,
     weights: WeightStore,
     precision: Precision,
     statuses: Mutex<BTreeMap<String, Status>>,
@@ -87,12 +114,20 @@ impl ModelPool {
                 Status { model: name.to_owned(), state, done: 0, total: published.map_or(0, Published::total_bytes) },
             );
         }
+        nn::start_threads(settings.threads.into());
+        let backend = match settings.device {
+            DeviceSetting::Auto => None,
+            DeviceSetting::Cpu => Some(Backend::Cpu),
+            DeviceSetting::Cuda => Some(Backend::Cuda),
+            DeviceSetting::Metal => Some(Backend::Metal),
+        };
+        nn::choose_device(backend).map_err(|cause| Code::BadRequest.because(format!("setting `device`: {cause}")))?;
         let precision = match settings.precision {
-            PrecisionSetting::Int8 => Precision::integer(),
-            PrecisionSetting::F32 => Precision::F32,
+            PrecisionSetting::Int8 => Precision::quickest(),
+            PrecisionSetting::F32 => Precision::exact(),
         };
         Ok(Self {
-            loaded: Cache::persistent(settings.model_cache_mb.bytes()),
+            loaded: Cache::persistent("models", settings.model_cache_mb.bytes()),
             weights,
             precision,
             statuses: Mutex::new(statuses),
@@ -101,7 +136,7 @@ impl ModelPool {
     }
 
     pub fn stamp(&self, name: &str) -> ModelStamp {
-        let precision = if self.precision == Precision::F32 { "f32" } else { "int8" }.to_owned();
+        let precision = self.precision.name().to_owned();
         ModelStamp {
             name: name.to_owned(),
             revision: Published::find(name).map(|published| published.revision.to_owned()),
@@ -116,24 +151,37 @@ impl ModelPool {
 
     /// The model in the catalog entry or folder `name`, downloaded and loaded if need be.
     pub async fn get<M: Model>(self: &Arc<Self>, name: &str) -> Result<Arc<M>> {
+        self.get_at(name, self.precision).await
+    }
+
+    /// The model that a job was queued with, which may have been on another machine.
+    pub async fn get_stamped<M: Model>(self: &Arc<Self>, stamp: &ModelStamp) -> Result<Arc<M>> {
+        if self.stamp(&stamp.name).revision != stamp.revision {
+            fail!(Conflict, "this Framewire has other weights for {}; run one version everywhere", stamp.name);
+        }
+        let is_exact = stamp.precision == Precision::exact().name();
+        self.get_at(&stamp.name, if is_exact { Precision::exact() } else { Precision::quickest() }).await
+    }
+
+    async fn get_at<M: Model>(self: &Arc<Self>, name: &str, precision: Precision) -> Result<Arc<M>> {
         let load = |_| {
             let (pool, name) = (self.clone(), name.to_owned());
             blocking(move || {
                 let outcome = pool
-                    .load::<M>(&name)
+                    .load::<M>(&name, precision)
                     .map_err(|error| error.during(format_args!("model {name} could not be loaded")));
                 match &outcome {
-                    Ok(_) => pool.report(&name, State::Ready, 0, Kind::Done, json!({})),
-                    Err(error) => pool.report(&name, State::Failed, 0, Kind::Failed, json!(error)),
+                    Ok(_) => pool.report(&name, State::Ready, 0, Kind::Done, Nothing {}),
+                    Err(error) => pool.report(&name, State::Failed, 0, Kind::Failed, error),
                 }
                 outcome.map(Arc::new)
             })
         };
-        let loaded = self.loaded.get((TypeId::of::<M>(), name.to_owned()), Priority::Click, load).await?;
+        let loaded = self.loaded.get((TypeId::of::<M>(), name.to_owned(), precision), Priority::Click, load).await?;
         Ok(loaded.model.clone().downcast().expect("the key holds the model's type"))
     }
 
-    fn load<M: Model>(&self, name: &str) -> Result<Loaded> {
+    fn load<M: Model>(&self, name: &str, precision: Precision) -> Result<Loaded> {
         let folder = match Published::find(name) {
             None => PathBuf::from(name),
             Some(published) => {
@@ -146,7 +194,7 @@ impl ModelPool {
                             State::Downloading,
                             done,
                             Kind::Progress,
-                            json!({ "stage": "download", "done": done, "total": total }),
+                            ModelProgress { stage: "download", done, total },
                         );
                     }
                 })?
@@ -158,26 +206,27 @@ impl ModelPool {
             State::Loading,
             0,
             Kind::Progress,
-            json!({ "stage": "load", "done": 0, "total": checkpoint_bytes }),
+            ModelProgress { stage: "load", done: 0, total: checkpoint_bytes },
         );
         let started = std::time::Instant::now();
-        let model = Arc::new(M::load(&folder, self.precision)?);
-        tracing::info!(model = name, precision = ?self.precision, elapsed = ?started.elapsed(), "loaded");
+        let model = Arc::new(M::load(&folder, precision)?);
+        METRICS.model_loads.inc();
+        tracing::info!(model = name, ?precision, elapsed = ?started.elapsed(), "loaded");
         Ok(Loaded { model, checkpoint_bytes: checkpoint_bytes as usize })
     }
 
-    fn report(&self, name: &str, state: State, done: u64, kind: Kind, mut fields: serde_json::Value) {
+    fn report(&self, name: &str, state: State, done: u64, kind: Kind, fields: impl Serialize) {
         let mut statuses = self.statuses.lock();
         if let Some(status) = statuses.get_mut(name) {
             (status.state, status.done) = (state, done);
         }
-        fields["model"] = name.into();
-        self.hub.publish(TOPIC, kind, &fields);
+
+        self.hub.publish(TOPIC, kind, &ModelEvent { model: name.to_owned(), fields });
     }
 
     /// Calls `subscribe` with the topic's state, which cannot change meanwhile.
     pub fn with_snapshot<T>(&self, subscribe: impl FnOnce(Snapshot) -> T) -> T {
         let statuses = self.statuses.lock();
-        subscribe(Snapshot { state: json!({ "models": statuses.values().collect::<Vec<_>>() }), ending: None })
+        subscribe(Snapshot::of(ModelList { models: statuses.values().cloned().collect() }))
     }
 }

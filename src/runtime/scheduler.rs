@@ -9,6 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::Work;
 use super::turns::{RELIEF_DIVISOR, Ticket, Turns};
 use crate::error::{Code, Result, blocking};
+use crate::metrics::METRICS;
 use crate::nn::{self, Pace};
 
 /// How soon a computation that is waiting notices that it was cancelled.
@@ -34,6 +35,11 @@ impl Scheduler {
             handed_over: Condvar::new(),
             admissions: Arc::new(Semaphore::new(max_requests)),
         }
+    }
+
+    /// How many computations have the cores or are waiting for them.
+    pub fn contenders(&self) -> usize {
+        self.turns.lock().contenders()
     }
 
     /// A place for one client request, held until dropped.
@@ -80,7 +86,13 @@ impl Scheduler {
         place.0.yield_cores()?;
         let value = nn::paced(place.0.clone(), compute)?;
         let queued = *place.0.queued.lock();
-        Ok((value, Timing { queued, computing: started.elapsed().saturating_sub(queued) }))
+        let (timing, label) = (
+            Timing { queued, computing: started.elapsed().saturating_sub(queued) },
+            [("priority", place.0.work.priority().name())],
+        );
+        METRICS.queue_seconds.get_or_create(&label).observe(timing.queued.as_secs_f64());
+        METRICS.compute_seconds.get_or_create(&label).observe(timing.computing.as_secs_f64());
+        Ok((value, timing))
     }
 }
 

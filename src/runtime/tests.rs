@@ -25,7 +25,7 @@ async fn put(cache: &Cache<u8, Bytes>, key: u8, bytes: usize) -> usize {
 
 #[tokio::test(start_paused = true)]
 async fn waiters_share_one_computation_lift_it_and_outlast_its_first_caller() {
-    let (cache, (release, released)) = (Cache::<u8, Bytes>::new(100), oneshot::channel());
+    let (cache, (release, released)) = (Cache::<u8, Bytes>::new("test", 100), oneshot::channel());
     let (share, shared) = flume::bounded(1);
     let mut first = Box::pin(cache.get(1, Priority::Prefetch, |work| {
         share.send(work).unwrap();
@@ -47,7 +47,7 @@ async fn waiters_share_one_computation_lift_it_and_outlast_its_first_caller() {
 
 #[tokio::test(start_paused = true)]
 async fn a_computation_that_nobody_waits_for_is_cancelled_and_forgotten() {
-    let (cache, mut started) = (Cache::<u8, Bytes>::new(100), None);
+    let (cache, mut started) = (Cache::<u8, Bytes>::new("test", 100), None);
     let waiting = cache.get(1, Priority::Click, |work| {
         started = Some(work);
         std::future::pending()
@@ -59,7 +59,7 @@ async fn a_computation_that_nobody_waits_for_is_cancelled_and_forgotten() {
 
 #[tokio::test]
 async fn a_failure_or_panic_reaches_every_waiter_and_is_not_kept() {
-    let cache = Cache::<u8, Bytes>::new(100);
+    let cache = Cache::<u8, Bytes>::new("test", 100);
     let failing = (0..3).map(|_| cache.get(1, Priority::Click, |_| async { Err(Code::NotFound.because("gone")) }));
     assert!(join_all(failing).await.iter().all(|outcome| outcome.as_ref().unwrap_err().message == "gone"));
     assert_eq!(cache.get(1, Priority::Click, |_| async { panic!("broken") }).await.unwrap_err().code, Code::Internal);
@@ -68,7 +68,7 @@ async fn a_failure_or_panic_reaches_every_waiter_and_is_not_kept() {
 
 #[tokio::test]
 async fn the_least_recently_used_go_first() {
-    let cache = Cache::new(100);
+    let cache = Cache::new("test", 100);
     for key in [1, 2, 1, 3] {
         put(&cache, key, 40).await;
     }

@@ -53,6 +53,10 @@ impl Turns {
         }
     }
 
+    pub fn contenders(&self) -> usize {
+        self.contenders.len()
+    }
+
     pub fn holder(&self) -> Option<Ticket> {
         self.current.map(|turn| turn.ticket)
     }

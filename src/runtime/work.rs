@@ -23,6 +23,10 @@ pub enum Priority {
 
 impl Priority {
     pub(super) const ALL: [Self; 6] = [Self::Click, Self::Draft, Self::Encode, Self::Stream, Self::Prefetch, Self::Job];
+
+    pub(super) fn name(self) -> &'static str {
+        ["click", "draft", "encode", "stream", "prefetch", "job"][self as usize]
+    }
 }
 
 /// A computation has the priority of the most urgent `Interest` in it.

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use image::RgbImage;
+use schemars::JsonSchema;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
@@ -19,6 +20,7 @@ pub use self::prompt::checked_prompt;
 pub use self::runs::Runs;
 use crate::error::{Result, fail};
 use crate::library::{Library, Media, MediaKey};
+use crate::metrics::METRICS;
 use crate::models::sam2::{Candidate, Embedding, Prompt, Resolution, Sam2};
 use crate::nn::Precision;
 use crate::protocol::{Mask, Prepare, Stage, Suggest};
@@ -75,7 +77,7 @@ pub struct Segmenter<M: MaskModel = Sam2> {
 }
 
 /// Where a click's time went.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Suggested {
     /// Waiting for the cores, the model, the frame and its embedding.
     pub queue_ms: f64,
@@ -94,7 +96,8 @@ struct Question {
 
 impl<M: MaskModel> Segmenter<M> {
     pub fn new(settings: &Settings, library: Arc<Library>, models: Arc<ModelPool>, scheduler: Arc<Scheduler>) -> Self {
-        let embeddings = Arc::new(Cache::<(MediaKey, u32, Resolution), _>::new(settings.embedding_cache_mb.bytes()));
+        let embeddings =
+            Arc::new(Cache::<(MediaKey, u32, Resolution), _>::new("embeddings", settings.embedding_cache_mb.bytes()));
         let cache = embeddings.clone();
         library.on_forget(move |id| cache.forget(|(key, ..)| key.id == id));
         Self { library, models, scheduler, model_name: settings.segment_model.clone(), embeddings }
@@ -174,6 +177,7 @@ impl<M: MaskModel> Segmenter<M> {
                 let side = resolution.side_pixels() as u32;
                 let stretched = library.rendered(&media, frame, move |picture| picture.render(side, side)).await?;
                 let (embedding, _) = scheduler.run(work, move || Ok(model.encode(&stretched, resolution)?)).await?;
+                METRICS.encodes.get_or_create(&[("cache", "embeddings")]).inc();
                 Ok(Arc::new(embedding))
             }
         };

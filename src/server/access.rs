@@ -9,8 +9,8 @@ use actix_web::http::Uri;
 use actix_web::middleware::Next;
 use actix_web::web;
 
-use super::credentials::Credentials;
 use crate::error::{Result, fail};
+use crate::keys::Caller;
 use crate::settings::Settings;
 
 const PROXY_HEADERS: [&str; 7] =
@@ -20,7 +20,6 @@ pub struct Access {
     origins: Vec<String>,
     hosts: Vec<String>,
     is_loopback: bool,
-    has_token: bool,
 }
 
 impl Access {
@@ -32,16 +31,15 @@ impl Access {
                 "`allowed_origins` has {text:?}; write each origin in full, like \"https://example.org:8443\""
             ),
         });
-        let hosts = settings.allowed_hosts.iter().map(|text| match host_of(text) {
+        let worker_url = Some(&settings.worker_url).filter(|url| !url.is_empty());
+        if worker_url.is_some_and(|url| origin_of(url).is_none()) {
+            fail!(BadRequest, "`worker_url` must be a URL like \"http://video.example.org:8080\"");
+        }
+        let hosts = settings.allowed_hosts.iter().chain(worker_url).map(|text| match host_of(text) {
             Some(host) if !host.contains('*') => Ok(host),
             _ => fail!(BadRequest, "`allowed_hosts` has {text:?}; write each name in full, like \"video.example.org\""),
         });
-        Ok(Self {
-            origins: origins.collect::<Result<_>>()?,
-            hosts: hosts.collect::<Result<_>>()?,
-            is_loopback,
-            has_token: !settings.token.is_empty(),
-        })
+        Ok(Self { origins: origins.collect::<Result<_>>()?, hosts: hosts.collect::<Result<_>>()?, is_loopback })
     }
 
     /// `check` has refused every origin that is not allowed before this sees it.
@@ -50,33 +48,44 @@ impl Access {
         self.origins.iter().fold(cors, |cors, origin| cors.allowed_origin(origin))
     }
 
-    fn check(&self, request: &ServiceRequest, credentials: &Credentials) -> Result<()> {
-        let header = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-        let authority = header("host").unwrap_or_default();
+    fn check(&self, request: &ServiceRequest) -> Result<()> {
+        let authority = header(request, "host").unwrap_or_default();
         if !host_of(authority).is_some_and(|host| self.allows_host(&host)) {
             fail!(Forbidden, "the host {authority:?} is not allowed; add it to `allowed_hosts`");
         }
-        if !self.has_token && PROXY_HEADERS.iter().any(|name| header(name).is_some()) {
-            fail!(Forbidden, "the request came through a proxy, which needs the server to have a `token`");
-        }
-        let is_listed = |url: &str| origin_of(url).is_some_and(|origin| self.origins.contains(&origin));
-        if let Some(origin) = header("origin") {
+        if let Some(origin) = header(request, "origin") {
             let is_ours = origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(authority));
-            if !is_ours && !is_listed(origin) {
+            if !is_ours && !self.is_listed(origin) {
                 fail!(Forbidden, "the origin {origin:?} is not allowed; add it to `allowed_origins`");
             }
+        }
+        Ok(())
+    }
+
+    /// The checks that depend on what the request presented.
+    pub fn check_caller(&self, request: &ServiceRequest, caller: Caller) -> Result<()> {
+        let header = |name| header(request, name);
+        if caller.is_open && PROXY_HEADERS.iter().any(|name| header(name).is_some()) {
+            fail!(Forbidden, "the request came through a proxy, which needs the server to have a `token`");
+        }
+        if caller.is_open && !self.is_loopback {
+            fail!(Forbidden, "a relay that listens beyond loopback needs its server to have a `token`");
         }
         // Browsers send no `Origin` for <img> and <video>, but they do say that the page is foreign.
         let is_embedded = matches!(header("sec-fetch-site"), Some("cross-site" | "same-site"))
             && header("sec-fetch-dest") != Some("document");
         if is_embedded
             && header("origin").is_none()
-            && !header("referer").is_some_and(is_listed)
-            && !credentials.has_ticket(request)
+            && !header("referer").is_some_and(|url| self.is_listed(url))
+            && !caller.has_ticket
         {
             fail!(Forbidden, "a page on another origin needs a ticket, or to be in `allowed_origins`");
         }
         Ok(())
+    }
+
+    fn is_listed(&self, url: &str) -> bool {
+        origin_of(url).is_some_and(|origin| self.origins.contains(&origin))
     }
 
     /// DNS rebinding needs a name, so addresses are safe wherever they can be ours.
@@ -86,6 +95,10 @@ impl Access {
             || self.hosts.iter().any(|allowed| allowed == host)
             || address.is_ok_and(|address| address.is_loopback() || !self.is_loopback)
     }
+}
+
+fn header<'a>(request: &'a ServiceRequest, name: &str) -> Option<&'a str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 fn host_of(authority: &str) -> Option<String> {
@@ -104,9 +117,9 @@ fn origin_of(url: &str) -> Option<String> {
 
 pub async fn check<B: MessageBody>(
     access: web::Data<Access>,
-    credentials: web::Data<Credentials>,
+
     request: ServiceRequest,
     next: Next<B>,
 ) -> actix_web::Result<ServiceResponse<EitherBody<B>>> {
-    super::failure::refuse_or_continue(access.check(&request, &credentials), request, next).await
+    super::failure::refuse_or_continue(access.check(&request), request, next).await
 }

@@ -1,10 +1,11 @@
 //! The HTTP server and the socket. Handlers only translate: features do the work.
 
 mod access;
-mod credentials;
+mod callers;
 mod failure;
 mod ranges;
 mod routes;
+mod schemas;
 mod socket;
 mod streaming;
 mod web_app;
@@ -18,33 +19,61 @@ use actix_web::{HttpServer, web};
 use tokio_util::sync::CancellationToken;
 
 use self::access::Access;
-use self::credentials::Credentials;
 use crate::app::App;
+use crate::cluster::Relay;
 use crate::error::Result;
+use crate::hub::Hub;
+use crate::settings::Settings;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 /// Sockets close at once. Uploads and ranges get this long to finish.
 const SHUTDOWN_GRACE_SECS: u64 = 2;
+/// Connections that wait to be accepted, as when every dashboard comes back after a restart.
+const BACKLOG_CONNECTIONS: i32 = 4096;
+
+/// What is behind a listener.
+#[derive(Clone)]
+pub enum Node {
+    Server(Arc<App>),
+    /// It has only sockets, and those only for topics.
+    Relay(Arc<Relay>),
+}
+
+impl Node {
+    fn settings(&self) -> &Settings {
+        match self {
+            Self::Server(app) => &app.settings,
+            Self::Relay(relay) => &relay.settings,
+        }
+    }
+
+    fn hub(&self) -> &Arc<Hub> {
+        match self {
+            Self::Server(app) => &app.hub,
+            Self::Relay(relay) => &relay.hub,
+        }
+    }
+}
 
 /// Serves on `listener` until `shutdown` is cancelled.
 pub fn serve(
-    app: Arc<App>,
+    node: Node,
     listener: TcpListener,
     shutdown: CancellationToken,
 ) -> Result<impl Future<Output = Result<()>>> {
-    let access = web::Data::new(Access::new(&app.settings, listener.local_addr()?.ip().is_loopback())?);
-    let credentials = web::Data::new(Credentials::new(&app.settings));
-    let (hub, stopped) = (app.hub.clone(), shutdown.clone().cancelled_owned());
+    socket2::SockRef::from(&listener).listen(BACKLOG_CONNECTIONS)?;
+    // Many systems start a process with room for only 1,024 sockets.
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let access = web::Data::new(Access::new(node.settings(), listener.local_addr()?.ip().is_loopback())?);
+    let (hub, stopped) = (node.hub().clone(), shutdown.clone().cancelled_owned());
     let server = HttpServer::new(move || {
         actix_web::App::new()
-            .app_data(web::Data::from(app.clone()))
+            .app_data(web::Data::new(node.clone()))
             .app_data(web::Data::new(shutdown.clone()))
             .app_data(access.clone())
-            .app_data(credentials.clone())
             .configure(failure::configure)
-            .configure(routes::configure)
-            .default_service(web::to(web_app::serve))
-            .wrap(from_fn(credentials::require))
+            .configure(|config| routes::configure(config, &node))
+            .wrap(from_fn(callers::identify))
             .wrap(access.cors())
             .wrap(from_fn(access::check))
             .wrap(DefaultHeaders::new().add(("X-Content-Type-Options", "nosniff")))
@@ -57,6 +86,7 @@ pub fn serve(
     .shutdown_timeout(SHUTDOWN_GRACE_SECS)
     .listen(listener)?
     .run();
+
     Ok(async move {
         let sweep = async {
             loop {

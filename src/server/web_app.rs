@@ -7,8 +7,7 @@ use rust_embed::{Embed, EmbeddedFile};
 use crate::error::{Result, fail};
 
 #[derive(Embed)]
-#[folder = "web-demo/dist"]
-#[allow_missing = true]
+#[folder = "$WEB_APP_DIR"]
 struct Assets;
 
 const CONTENT_SECURITY_POLICY: &str =
@@ -25,9 +24,6 @@ pub fn is_asset(path: &str) -> bool {
 pub async fn serve(request: HttpRequest) -> Result<HttpResponse> {
     let path = request.path();
     let Some(file) = asset(path).filter(|_| request.method().is_safe()) else {
-        if path == "/" && request.method().is_safe() {
-            fail!(NotFound, "this binary was built without the web app; build it with `make`");
-        }
         fail!(NotFound, "there is no route {} {path}", request.method());
     };
     // Vite puts a hash of the content in these names.

@@ -80,7 +80,7 @@ impl Store {
     }
 
     pub(super) fn recover_files(&self) -> Result<()> {
-        for name in Folder::ALL.map(Folder::name).into_iter().chain([STAGING]) {
+        for name in Folder::ALL.map(Folder::name).into_iter().chain([STAGING, super::journals::JOURNALS]) {
             DirBuilder::new().recursive(true).mode(0o700).create(self.root.join(name))?;
         }
         for entry in self.root.join(STAGING).read_dir()? {
@@ -93,8 +93,12 @@ impl Store {
         Ok(())
     }
 
+    pub fn has_media(&self, id: &str) -> Result<bool> {
+        self.read(|db| Ok(db.prepare_cached("SELECT 1 FROM media WHERE id = ?")?.exists([id])?))
+    }
+
     fn remove_files_without_row(&self, media: &str) -> Result<()> {
-        if !self.read(|db| Ok(db.prepare_cached("SELECT 1 FROM media WHERE id = ?")?.exists([media])?))? {
+        if !self.has_media(media)? {
             Folder::ALL.into_iter().try_for_each(|folder| self.remove_file(folder, media))?;
         }
         Ok(())
@@ -105,7 +109,7 @@ pub(super) fn create_private(path: &Path) -> io::Result<File> {
     File::options().create(true).append(true).mode(0o600).open(path)
 }
 
-fn remove_if_present(path: &Path) -> io::Result<()> {
+pub(super) fn remove_if_present(path: &Path) -> io::Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,

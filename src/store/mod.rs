@@ -2,6 +2,7 @@
 
 mod columns;
 mod files;
+mod journals;
 
 use std::fs::{DirBuilder, File, Permissions, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -16,7 +17,7 @@ pub use self::files::Folder;
 use crate::error::{Code, Error, Result, fail};
 
 /// The format version is the number of these that have run. Add to the end; never edit one.
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql"))];
+const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
 const DATABASE: &str = "framewire.db";
 const MAX_IDLE_READERS: usize = 4;
 

@@ -2,18 +2,6 @@ use loadtest::Socket;
 
 use crate::support::*;
 
-/// Four seconds at 23.976 frames a second of the astronaut drifting across a grey ground.
-fn drifting_clip(server: &Server) -> String {
-    let graph =
-        "color=gray:s=480x270:r=24000/1001[ground];[0]scale=240:240[photo];[ground][photo]overlay=x=10+2*n:y=15";
-    ffmpeg(
-        &format!("-i {{}} -filter_complex {graph} -frames:v 96 -g 12 -pix_fmt yuv420p {{}}"),
-        &[&photo("astronaut.png"), &server.scratch("clip.mp4")],
-    )
-    .unwrap();
-    server.upload(&server.scratch("clip.mp4")).unwrap().0
-}
-
 fn analyze(socket: &mut Socket, media: &str, options: Value) -> Value {
     socket.call(merged(json!({ "op": "analyze", "media": media, "preset": "fast" }), options)).unwrap()
 }
@@ -21,7 +9,7 @@ fn analyze(socket: &mut Socket, media: &str, options: Value) -> Value {
 #[test]
 fn a_clip_gets_a_result_for_every_frame_stored_before_it_is_announced() {
     let server = server(&[]);
-    let (media, mut socket) = (drifting_clip(&server), server.socket().unwrap());
+    let (media, mut socket) = (clips::drifting(&server), server.socket().unwrap());
     // Frame 24 is shown at exactly 1.001 s, and frame 48 at 2.002 s.
     let blocker = analyze(&mut socket, &media, json!({ "preset": "accurate" }));
     let queued = analyze(&mut socket, &media, json!({ "start": 1.001, "end": 2.002, "labels": ["person"] }));
@@ -55,7 +43,7 @@ fn a_clip_gets_a_result_for_every_frame_stored_before_it_is_announced() {
 #[test]
 fn pauses_and_crashes_change_nothing_in_the_results() {
     let mut server = server(&[]);
-    let (media, mut socket) = (drifting_clip(&server), server.socket().unwrap());
+    let (media, mut socket) = (clips::drifting(&server), server.socket().unwrap());
     let [whole, broken] = [(); 2].map(|()| analyze(&mut socket, &media, json!({ "stride": 3, "threshold": 0.5 })));
     let topic = format!("job/{}", text(&broken["job"]));
     let wait_for_result = |socket: &mut Socket| {
@@ -85,7 +73,7 @@ fn pauses_and_crashes_change_nothing_in_the_results() {
 fn the_queue_is_reordered_edited_and_cleared_and_outlives_a_failure() {
     let folder = tempfile::tempdir().unwrap();
     let server = server(&[("import_folders", folder.path().to_str().unwrap())]);
-    let (media, mut socket) = (drifting_clip(&server), server.socket().unwrap());
+    let (media, mut socket) = (clips::drifting(&server), server.socket().unwrap());
     std::fs::copy(photo("cat.png"), folder.path().join("cat.png")).unwrap();
     let doomed = server
         .send_json("POST", "/v1/imports", &json!({ "path": folder.path().join("cat.png") }))
@@ -140,7 +128,7 @@ fn the_queue_is_reordered_edited_and_cleared_and_outlives_a_failure() {
 #[test]
 fn the_command_does_the_same_without_a_server() {
     let server = server(&[]);
-    let (media, mut socket) = (drifting_clip(&server), server.socket().unwrap());
+    let (media, mut socket) = (clips::drifting(&server), server.socket().unwrap());
     server
         .send_json("PUT", "/v1/presets/sparse", &json!({ "short_side": 256, "stride": 30 }))
         .unwrap()

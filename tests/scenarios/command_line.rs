@@ -20,6 +20,9 @@ fn mistakes_are_named() {
     assert!(failure(&mut serve()).contains("another server is using it"));
     std::fs::write(server.scratch("settings.toml"), "embeding_cache_mb = 1").unwrap();
     assert!(failure(serve().arg("--config").arg(server.scratch("settings.toml"))).contains("`embeding_cache_mb`"));
+    assert!(failure(serve().env("FRAMEWIRE_VIEW_TOKEN", "alone")).contains("`token`"));
+    let absent_device = if cfg!(target_os = "macos") { "cuda" } else { "metal" };
+    assert!(failure(serve().env("FRAMEWIRE_DEVICE", absent_device)).contains(&format!("--features {absent_device}")));
     assert!(failure(serve().env("FRAMEWIRE_PRECISION", "f64")).contains("`precision`"));
     assert!(failure(serve().env("FRAMEWIRE_SEGMENT_MODEL", "nobody/nothing")).contains("`segment_model`"));
     assert!(

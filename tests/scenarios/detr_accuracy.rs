@@ -13,7 +13,7 @@ fn matches(precision: Precision) -> Vec<(f32, f32, f32)> {
     for case in reference("detr.json") {
         let photo = reference_picture(&case);
         let input = photo.render(number(&case["input_size"][1]) as u32, number(&case["input_size"][0]) as u32).unwrap();
-        let ours = detect(&model, &input, (photo.width(), photo.height())).unwrap();
+        let ours = detect(&model, &input, (photo.width(), photo.height()), None).unwrap();
         for theirs in items(&case["objects"]) {
             let limits = [photo.width(), photo.height()].map(|length| length as f32);
             let expected = std::array::from_fn(|edge| bounds(theirs)[edge].clamp(0.0, limits[edge % 2]));
@@ -30,7 +30,7 @@ fn matches(precision: Precision) -> Vec<(f32, f32, f32)> {
 
 #[test]
 fn f32_finds_the_same_objects() {
-    let matches = matches(Precision::F32);
+    let matches = matches(exact_precision());
     assert!(
         matches.len() >= 8 && matches.iter().all(|(theirs, ours, iou)| (theirs - ours).abs() < 0.01 && *iou > 0.99),
         "{matches:?}"
@@ -39,7 +39,7 @@ fn f32_finds_the_same_objects() {
 
 #[test]
 fn the_default_precision_finds_the_sure_objects_with_and_without_vnni() {
-    for precision in integer_precisions() {
+    for precision in default_precisions() {
         let sure: Vec<_> = matches(precision).into_iter().filter(|(theirs, ..)| *theirs > 0.9).collect();
         let found = sure.iter().filter(|(.., iou)| *iou >= 0.9).count();
         println!("{precision:?}: {found} of {}", sure.len());

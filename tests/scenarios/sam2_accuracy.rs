@@ -40,13 +40,13 @@ fn agreement(precision: Precision) -> (f64, f64) {
 
 #[test]
 fn f32_reproduces_the_reference() {
-    let (median, mean) = agreement(Precision::F32);
+    let (median, mean) = agreement(exact_precision());
     assert!(median >= 0.995 && mean >= 0.995, "median {median}, mean {mean}");
 }
 
 #[test]
 fn the_default_precision_is_within_its_limits_with_and_without_vnni() {
-    for precision in integer_precisions() {
+    for precision in default_precisions() {
         let (median, mean) = agreement(precision);
         assert!(median >= 0.99 && mean >= 0.975, "{precision:?}: median {median}, mean {mean}");
     }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use loadtest::Server;
+use loadtest::{Metrics, Server};
 use serde_json::json;
 use socket2::SockRef;
 
-use super::parts::metrics::Metrics;
 use super::parts::process::descriptor_count;
 use super::parts::report::{Timings, percentiles};
 use super::parts::wire::Wire;

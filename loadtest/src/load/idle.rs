@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use loadtest::Metrics;
 
 use super::parts::audience::Audience;
-use super::parts::metrics::Metrics;
 use super::parts::report::percentiles;
 use super::parts::{eventually, start_server};
 

@@ -4,12 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use loadtest::{Server, Socket};
+use loadtest::{Metrics, Server, Socket};
 use serde_json::{Value, json};
 
 use super::parts::camera::{self, Footage};
 use super::parts::clips::{self, CLIP_FRAMES};
-use super::parts::metrics::Metrics;
 use super::parts::report::{TimingLimits, Timings, milliseconds, percentiles};
 use super::parts::workers::{NETWORK_MB_PER_SEC, Worker, alongside};
 use super::parts::{eventually, integer, start_server};

@@ -4,11 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use loadtest::Server;
+use loadtest::{Metrics, Server};
 use serde_json::{Value, json};
 
 use super::parts::audience::{Audience, FLOOD_WINDOW_EVENTS};
-use super::parts::metrics::Metrics;
 use super::parts::report::{TimingLimits, Timings, median, percentiles};
 use super::parts::wire::Wire;
 use super::parts::workers::{Worker, alongside};

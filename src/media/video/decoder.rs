@@ -17,6 +17,8 @@ pub enum Purpose {
     Index,
     /// To read frames that the index knows to be whole.
     Read,
+    /// To show each picture as soon as its packet has come.
+    Live,
 }
 
 pub struct Decoder {
@@ -38,6 +40,10 @@ impl Decoder {
             if purpose == Purpose::Probe { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) + 1 };
         let mut options = Dictionary::new();
         options.set("threads", &threads.min(MAX_THREADS).to_string());
+        if purpose == Purpose::Live {
+            // A thread for each frame would hold that many frames back.
+            options.set("thread_type", "slice");
+        }
         if purpose == Purpose::Read {
             // The decoder doubts some whole pictures after a seek, and would drop them.
             options.set("flags", "+output_corrupt");

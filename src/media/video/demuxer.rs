@@ -8,7 +8,7 @@ use ffmpeg_next::{Dictionary, Error as AvError, Packet, Rational, Stream, ffi};
 
 use super::timeline::Keyframe;
 use crate::error::{Code, Result};
-use crate::media::Source;
+use crate::media::Readable;
 use crate::media::container::{Container, DEMUXERS};
 
 pub struct Demuxer {
@@ -24,12 +24,12 @@ pub fn silence_ffmpeg() {
 }
 
 impl Demuxer {
-    pub fn open(source: &Source) -> Result<Self> {
+    pub fn open(source: &dyn Readable) -> Result<Self> {
         silence_ffmpeg();
         let mut options = Dictionary::new();
         options.set("format_whitelist", DEMUXERS);
         options.set("protocol_whitelist", "none");
-        let stream = StreamIo::from_read_seek(source.open()?)?;
+        let stream = StreamIo::from_read_seek(source.reader()?)?;
         let input = ffmpeg_next::format::input_from_stream(stream, None, Some(options)).map_err(|_| {
             Code::UnsupportedMedia.because(
                 "the file is not a video or photo that can be opened (audio alone is not enough); use MP4, MOV, MKV, WebM, AVI, MPEG-TS, JPEG, PNG, WebP, GIF, TIFF or BMP",
@@ -96,19 +96,8 @@ impl Demuxer {
         unsafe { ffi::av_seek_frame(self.input.as_mut_ptr(), stream as i32, target, flags) >= 0 }
     }
 
-    /// A pixel's width over its height: the container's word for it, or else the codec's.
     pub fn pixel_aspect(&self, stream: usize, frame: Option<&ffmpeg_next::Frame>) -> Result<Rational> {
-        let stream = self.stream(stream)?;
-        // SAFETY: FFmpeg only reads the three, and accepts a null frame.
-        let aspect = Rational::from(unsafe {
-            let frame = frame.map_or(std::ptr::null(), |frame| frame.as_ptr());
-            ffi::av_guess_sample_aspect_ratio(
-                self.input.as_ptr().cast_mut(),
-                stream.as_ptr().cast_mut(),
-                frame.cast_mut(),
-            )
-        });
-        Ok(if aspect.numerator() > 0 && aspect.denominator() > 0 { aspect } else { Rational(1, 1) })
+        pixel_aspect(&self.input, stream, frame)
     }
 
     /// The clock of one stream of this file.
@@ -117,6 +106,17 @@ impl Demuxer {
         let jump_ticks = (JUMP_SECS / f64::from(self.stream(stream)?.time_base())) as i64;
         Ok(Clock { jump_ticks: (self.container == Container::MpegTs).then_some(jump_ticks), offset: 0, last: None })
     }
+}
+
+/// A pixel's width over its height: the container's word for it, or else the codec's.
+pub fn pixel_aspect(input: &Input, stream: usize, frame: Option<&ffmpeg_next::Frame>) -> Result<Rational> {
+    let stream = input.stream(stream).ok_or(AvError::StreamNotFound)?;
+    // SAFETY: FFmpeg only reads the three, and accepts a null frame.
+    let aspect = Rational::from(unsafe {
+        let frame = frame.map_or(std::ptr::null(), |frame| frame.as_ptr());
+        ffi::av_guess_sample_aspect_ratio(input.as_ptr().cast_mut(), stream.as_ptr().cast_mut(), frame.cast_mut())
+    });
+    Ok(if aspect.numerator() > 0 && aspect.denominator() > 0 { aspect } else { Rational(1, 1) })
 }
 
 /// Closes the jumps in an MPEG-TS stream's timestamps where recordings were joined.

@@ -17,7 +17,9 @@ mod still;
 mod timeline;
 mod tone_map;
 
-pub use demuxer::{Clock, Demuxer, silence_ffmpeg};
+pub use colour::RgbConverter;
+pub use decoder::{Decoder, Purpose};
+pub use demuxer::{Clock, Demuxer, pixel_aspect, silence_ffmpeg};
 pub use indexer::index;
 pub use reader::VideoReader;
 pub use scaler::{Colours, Planes, Scaler};

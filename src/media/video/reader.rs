@@ -9,7 +9,7 @@ use super::demuxer::Demuxer;
 use super::timeline::Timeline;
 use crate::error::{Result, fail};
 use crate::media::geometry::Geometry;
-use crate::media::{Index, Picture, Source};
+use crate::media::{Index, Picture, Readable};
 
 /// Decoding this many frames more is cheaper than restarting the decoder at a keyframe.
 const SEEK_COST_FRAMES: u32 = 4;
@@ -35,7 +35,7 @@ struct Run {
 }
 
 impl VideoReader {
-    pub fn open(source: &Source, index: &Index) -> Result<Self> {
+    pub fn open(source: &dyn Readable, index: &Index) -> Result<Self> {
         let mut packets = Packets::open(source, Timeline::of(index))?;
         packets.held = packets.demuxer.next_packet(packets.stream)?;
         Ok(Self { first_packet: packets.held.clone(), packets, run: None, converter: RgbConverter::default() })
@@ -48,7 +48,7 @@ impl VideoReader {
         })
     }
 
-    pub fn read(&mut self, source: &Source, index: &Index, frame: u32) -> Result<Picture> {
+    pub fn read(&mut self, source: &dyn Readable, index: &Index, frame: u32) -> Result<Picture> {
         let timeline = Timeline::of(index);
         let mut keyframe = timeline.keyframe_for(frame);
         let mut run = match self.is_near(index, frame).then(|| self.run.take()).flatten() {
@@ -78,7 +78,7 @@ impl VideoReader {
 
     /// A new decoder at a keyframe, or at the start of the file. Being new, it remembers nothing
     /// of later parts of the stream, so the same frame always comes out the same.
-    fn start_at(&mut self, source: &Source, timeline: &Timeline, keyframe: Option<usize>) -> Result<Run> {
+    fn start_at(&mut self, source: &dyn Readable, timeline: &Timeline, keyframe: Option<usize>) -> Result<Run> {
         self.run = None;
         self.packets.go_to(source, timeline, keyframe)?;
         let mut decoder = Decoder::open(&self.packets.demuxer.stream(timeline.stream)?, Purpose::Read)?;
@@ -123,7 +123,7 @@ struct Packets {
 }
 
 impl Packets {
-    fn open(source: &Source, timeline: &Timeline) -> Result<Self> {
+    fn open(source: &dyn Readable, timeline: &Timeline) -> Result<Self> {
         let mut demuxer = Demuxer::open(source)?;
         demuxer.select(&[timeline.stream]);
         Ok(Self { demuxer, stream: timeline.stream, next_number: 0, held: None })
@@ -135,7 +135,7 @@ impl Packets {
         Ok(packet.map(|packet| (packet, self.next_number - 1)))
     }
 
-    fn go_to(&mut self, source: &Source, timeline: &Timeline, keyframe: Option<usize>) -> Result<()> {
+    fn go_to(&mut self, source: &dyn Readable, timeline: &Timeline, keyframe: Option<usize>) -> Result<()> {
         let wanted = keyframe.map_or(0, |keyframe| timeline.keyframes[keyframe].packet);
         // Demuxers may land late, so each try aims further back. Counting from the start never
         // fails, and only a file that is opened afresh gives its first packet the palette.

@@ -3,10 +3,10 @@
 //! The image is never projected. Each head's projection is applied to the prompt tokens instead,
 //! which gives one `width`-wide probe per token and head, and halves the arithmetic.
 
-use candle_core::{Device, Result, Tensor, bail};
+use candle_core::{Result, Tensor, bail};
 
 use super::config::Decoder;
-use crate::nn::{Linear, Precision, Rows, SOFTMAX_LANES, Weights, softmax_pool};
+use crate::nn::{Linear, Precision, Rows, SOFTMAX_LANES, Weights, device, softmax_pool};
 
 /// Turns `[tokens, inner]` into one row per token and head, zero outside that head, and back.
 struct Heads {
@@ -23,7 +23,7 @@ impl Heads {
             bail!("the mask decoder has {count} heads, and only {SOFTMAX_LANES} are supported");
         }
         let masks = (0..count * inner).map(|at| f32::from(at % inner / (inner / count) == at / inner));
-        let masks = Tensor::from_iter(masks, &Device::Cpu)?.reshape((1, count, inner))?;
+        let masks = Tensor::from_iter(masks, device())?.reshape((1, count, inner))?;
         Ok(Self { masks, count, inner, scale: ((inner / count) as f64).sqrt().recip() })
     }
 

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
 use image::RgbImage;
 
 use super::config::Config;
 use super::grid::Grid;
 use super::hiera_block::Block;
 use crate::models::pixels::IMAGENET;
-use crate::nn::{Linear, Patches, Precision, Rows, Weights, Window};
+use crate::nn::{Linear, Patches, Precision, Rows, Weights, Windows, device};
 
 const PATCH_SIZE: usize = 7;
 /// The first blocks' windows never cross a 32-pixel cell, so those blocks run on a band of the
@@ -39,9 +39,10 @@ pub struct Encoder {
 pub struct Layout {
     input_side: usize,
     patch_order: Vec<u32>,
+    band_pixels: usize,
     positions: Tensor,
     /// For a banded block, just the first band's, which serve every band.
-    windows: Vec<Option<Vec<Window>>>,
+    windows: Vec<Option<Windows>>,
 }
 
 impl Encoder {
@@ -112,13 +113,16 @@ impl Encoder {
         }
         let tables =
             Tensor::cat(&[self.background_positions.flatten_from(1)?, self.window_positions.flatten_from(1)?], 1)?;
-        let mixture = Tensor::from_vec(mixture, (patch_order.len(), entries), &Device::Cpu)?;
+        let mixture = Tensor::from_vec(mixture, (patch_order.len(), entries), device())?;
         let positions = Linear::new(&tables, None, self.precision)?.forward(&mixture)?;
         let mut windows: Vec<_> = self.blocks.iter().map(|block| block.windows(input_side)).collect();
+        let band_pixels = if self.precision.is_plain() { input_side * input_side } else { BAND_PIXELS };
         for windows in windows[..self.banded_blocks].iter_mut().flatten() {
-            windows.truncate(windows.len() * BAND_PIXELS / (input_side * input_side));
+            windows.truncate(windows.len() * band_pixels / (input_side * input_side));
         }
-        Ok(Layout { input_side, patch_order, positions, windows })
+        let windows =
+            windows.into_iter().map(|windows| windows.map(Windows::new).transpose()).collect::<Result<_>>()?;
+        Ok(Layout { input_side, patch_order, band_pixels, positions, windows })
     }
 
     pub fn forward(&self, picture: &RgbImage, layout: &Layout) -> Result<Features> {
@@ -128,14 +132,14 @@ impl Encoder {
         let mut run = |mut tokens: Tensor, blocks: Range<usize>| {
             for index in blocks {
                 let block = &self.blocks[index];
-                tokens = block.forward(&tokens, layout.windows[index].as_deref())?;
+                tokens = block.forward(&tokens, layout.windows[index].as_ref())?;
                 if self.blocks.get(index + 1).is_none_or(|next| next.stage != block.stage) {
                     maps[block.stage].push(self.laterals[block.stage].forward(&tokens)?);
                 }
             }
             Result::Ok(tokens)
         };
-        for (band, order) in layout.patch_order.chunks(BAND_PIXELS / 16).enumerate() {
+        for (band, order) in layout.patch_order.chunks(layout.band_pixels / 16).enumerate() {
             let patches =
                 Patches { height: side, width: side, kernel: PATCH_SIZE, stride: 4, padding: 3, order: Some(order) };
             let positions = layout.positions.narrow(0, band * order.len(), order.len())?;

@@ -6,7 +6,7 @@ use super::config::Backbone;
 use super::grid::Grid;
 use super::load_mlp;
 use crate::models::mlp::Mlp;
-use crate::nn::{Activation, Attention, Linear, Norm, Rows, Weights, Window};
+use crate::nn::{Activation, Attention, Linear, Norm, Rows, Weights, Window, Windows};
 
 pub struct Block {
     pub stage: usize,
@@ -82,7 +82,7 @@ impl Block {
         self.window_size.map(|size| keys.windows(size, Grid::at_stage(input_side, self.stage)))
     }
 
-    pub fn forward(&self, tokens: &Tensor, windows: Option<&[Window]>) -> Result<Tensor> {
+    pub fn forward(&self, tokens: &Tensor, windows: Option<&Windows>) -> Result<Tensor> {
         let part = |tensor: &Tensor, index: usize| tensor.narrow(1, index * self.width, self.width);
         let normed = || Rows::of(tokens).norm(&self.attention_norm);
         let projected = normed().linear(&self.projection).run()?;

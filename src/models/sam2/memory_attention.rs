@@ -1,10 +1,10 @@
 //! Conditions a frame's features on an object's memories.
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
 
 use super::config::Config;
 use crate::models::mlp::Mlp;
-use crate::nn::{Activation, Attention, Linear, Norm, Rows, Weights};
+use crate::nn::{Activation, Attention, Linear, Norm, Rows, Weights, device};
 
 const NORM_EPSILON: f32 = 1e-5;
 
@@ -45,7 +45,7 @@ pub fn rotations(raster_indices: impl Iterator<Item = usize>, side: usize, width
     let quarters: Vec<&[f32]> = raster_indices
         .flat_map(|at| [&cosines[at % side][..], &cosines[at / side], &sines[at % side], &sines[at / side]])
         .collect();
-    Tensor::from_vec(quarters.concat(), (quarters.len() / 4, width), &Device::Cpu)
+    Tensor::from_vec(quarters.concat(), (quarters.len() / 4, width), device())
 }
 
 impl MemoryAttention {
@@ -53,7 +53,7 @@ impl MemoryAttention {
     pub fn load(weights: &Weights, config: &Config, output_offset: &Tensor) -> Result<Self> {
         let (width, narrow) = (config.mask_decoder_config.hidden_size, config.memory_encoder_output_channels);
         // The checkpoint turns neighbouring values together, and `Rows::turn` turns the two halves.
-        let halves = Tensor::from_iter((0..width as u32).step_by(2).chain((1..width as u32).step_by(2)), &Device::Cpu)?;
+        let halves = Tensor::from_iter((0..width as u32).step_by(2).chain((1..width as u32).step_by(2)), device())?;
         let layers = (0..config.memory_attention_num_layers).map(|index| {
             let weights = weights.at(format_args!("layers.{index}"));
             let (own, cross) = (weights.at("self_attn"), weights.at("cross_attn_image"));

@@ -3,11 +3,11 @@
 
 use std::collections::VecDeque;
 
-use candle_core::{DType, Device, Result, Tensor};
+use candle_core::{DType, Result, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
-use crate::nn::{Linear, Weights};
+use crate::nn::{Linear, Weights, device};
 
 const TEMPERATURE: f32 = 10_000.0;
 
@@ -114,13 +114,13 @@ impl Recall {
         });
         let ages = self
             .pointer_age
-            .forward(&Tensor::from_iter(waves, &Device::Cpu)?.reshape((pointers.len(), ()))?)?
+            .forward(&Tensor::from_iter(waves, device())?.reshape((pointers.len(), ()))?)?
             .to_vec2::<f32>()?;
         for ((_, memory), age) in pointers.iter().zip(&ages) {
             memories.extend(&memory.pointer);
             placed.extend(memory.pointer.iter().zip(age.iter().cycle()).map(|(value, age)| value + age));
         }
-        let as_rows = |values| Tensor::from_vec(values, ((), narrow), &Device::Cpu);
+        let as_rows = |values| Tensor::from_vec(values, ((), narrow), device());
         Ok(Tokens { memories: as_rows(memories)?, placed: as_rows(placed)?, frames })
     }
 }

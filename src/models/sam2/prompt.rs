@@ -2,10 +2,10 @@
 
 use std::f32::consts::TAU;
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
 
 use super::grid::Grid;
-use crate::nn::Weights;
+use crate::nn::{Weights, device};
 
 /// Coordinates are fractions of the picture's width and height.
 #[derive(Clone, Default)]
@@ -67,7 +67,7 @@ impl PromptEncoder {
         // An empty prompt is one point that is not a point, and then the terminator.
         let terminators =
             self.terminator.repeat(if prompt.points.is_empty() && prompt.corners.is_none() { 2 } else { 1 });
-        Tensor::from_iter(values.chain(terminators), &Device::Cpu)?.reshape(((), self.terminator.len()))
+        Tensor::from_iter(values.chain(terminators), device())?.reshape(((), self.terminator.len()))
     }
 
     /// The position of every token of a feature map.
@@ -76,6 +76,6 @@ impl PromptEncoder {
         let values = grid.raster_indices().into_iter().flat_map(|raster| {
             self.image_frequencies.encode([centre(raster as usize % grid.side), centre(raster as usize / grid.side)])
         });
-        Tensor::from_iter(values, &Device::Cpu)?.reshape((grid.tokens(), ()))
+        Tensor::from_iter(values, device())?.reshape((grid.tokens(), ()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
 
 use super::config::Config;
 use super::decoder::{Decoded, Selection};
@@ -15,7 +15,7 @@ use super::memory_encoder::MemoryEncoder;
 use super::{Candidate, Embedding, Prompt, Resolution, Sam2, load_mlp};
 use crate::models::mlp::Mlp;
 use crate::models::positions::sine_grid;
-use crate::nn::{Activation, Linear, Patches, Rows, Weights};
+use crate::nn::{Activation, Linear, Patches, Rows, Weights, device};
 
 /// A mask goes into memory, or into a prompt, as logits of plus and minus this.
 const CERTAIN_LOGIT: f32 = 10.0;
@@ -89,7 +89,7 @@ impl VideoParts {
         let (grid, width, narrow) =
             (Grid::at_stage(resolution.side_pixels(), 2), self.no_mask.dim(0)?, self.absent_memory.dim(1)?);
         let (raster, side) = (grid.raster_indices(), grid.side);
-        let from_raster = Tensor::new(&raster[..], &Device::Cpu)?;
+        let from_raster = Tensor::new(&raster[..], device())?;
         let frames = (0..self.recall.max_frames()).flat_map(|_| 0..grid.tokens());
         let pointers = std::iter::repeat_n(0, self.recall.max_pointers() * width / narrow);
         Ok(Layout {
@@ -98,7 +98,7 @@ impl VideoParts {
             query_rotations: rotations(raster.iter().map(|at| *at as usize), side, width, self.rope_theta)?,
             key_rotations: rotations(frames.chain(pointers), side, width, self.rope_theta)?,
             memory_positions: sine_grid(side, side, narrow)?.flatten_all()?.to_vec1()?,
-            to_raster: Tensor::from_iter((0..grid.tokens()).map(|at| grid.token(at % side, at / side)), &Device::Cpu)?,
+            to_raster: Tensor::from_iter((0..grid.tokens()).map(|at| grid.token(at % side, at / side)), device())?,
             from_raster,
         })
     }
@@ -126,7 +126,7 @@ impl Sam2 {
             let side = mask.len().isqrt();
             let centres = (0..side * side / 16)
                 .map(|at| certain(mask[(at / (side / 4) * 4 + 2) * side + at % (side / 4) * 4 + 2]));
-            coarse = self.with_mask_prompt(frame, &coarse, &Tensor::from_iter(centres, &Device::Cpu)?.unsqueeze(1)?)?;
+            coarse = self.with_mask_prompt(frame, &coarse, &Tensor::from_iter(centres, device())?.unsqueeze(1)?)?;
         }
         self.sightings(frame, coarse, prompt, if is_ambiguous { Selection::Best(3) } else { Selection::Single })
     }
@@ -140,7 +140,7 @@ impl Sam2 {
     /// Starts a bank from a given mask: a square of the frame's resolution, in raster order.
     pub fn anchor_on_mask(&self, frame: &Frame, mask: &[bool]) -> Result<MemoryBank> {
         let (side, video) = (mask.len().isqrt(), &self.video);
-        let mask = Tensor::from_iter(mask.iter().map(|is_inside| f32::from(*is_inside)), &Device::Cpu)?.unsqueeze(1)?;
+        let mask = Tensor::from_iter(mask.iter().map(|is_inside| f32::from(*is_inside)), device())?.unsqueeze(1)?;
         let shrunk = Rows::of_patches(
             &mask,
             Patches { height: side, width: side, kernel: 4, stride: 4, padding: 0, order: None },
@@ -212,7 +212,7 @@ impl Sam2 {
             )?,
             None => video
                 .encoder
-                .forward(&frame.for_memory, &Tensor::full(-CERTAIN_LOGIT, (pixels, 1), &Device::Cpu)?.contiguous()?)?
+                .forward(&frame.for_memory, &Tensor::full(-CERTAIN_LOGIT, (pixels, 1), device())?.contiguous()?)?
                 .broadcast_add(&video.absent_memory)?,
         };
         Memory::new(&features, pointer)
@@ -240,5 +240,5 @@ fn upsampled(sighting: &Sighting, frame: &Frame) -> Result<Option<Tensor>> {
     for (above, below, share) in &taps {
         values.extend(lines[*above].iter().zip(&lines[*below]).map(|(above, below)| blend(*above, *below, *share)));
     }
-    Tensor::from_vec(values, (side, side), &Device::Cpu).map(Some)
+    Tensor::from_vec(values, (side, side), device()).map(Some)
 }

@@ -3,10 +3,10 @@
 //! A step has too few rows to share between cores, and its cost is reading the weights. So each
 //! layer's weights are cut into parts, and the cores share those.
 
-use candle_core::{Device, Result, Tensor, bail};
+use candle_core::{Result, Tensor, bail};
 use serde::Deserialize;
 
-use crate::nn::{CausalAttention, KvCache, Linear, Norm, Rows, Weights};
+use crate::nn::{CausalAttention, KvCache, Linear, Norm, Rows, Weights, device};
 
 const PARTS: usize = 4;
 /// The widest kernel's block of outputs.
@@ -81,7 +81,7 @@ pub struct Llama {
 
 /// Each part's first output and its number of outputs.
 fn parts(outputs: usize) -> impl Iterator<Item = (usize, usize)> {
-    let size = outputs.div_ceil(PARTS).next_multiple_of(PART_STEP);
+    let size = outputs.div_ceil(if device().is_cpu() { PARTS } else { 1 }).next_multiple_of(PART_STEP);
     (0..outputs).step_by(size).map(move |first| (first, size.min(outputs - first)))
 }
 
@@ -95,6 +95,8 @@ fn side_by_side(rows: &Tensor, parts: &[Linear]) -> Result<Tensor> {
 
 impl Llama {
     pub fn load(root: &Weights, config: &Config) -> Result<Self> {
+        // Its activations come close to the greatest `f16`.
+        let root = &if root.precision.is_plain() { root.float() } else { root.clone() };
         let (weights, width, hidden) = (root.at("model.text_model"), config.hidden_size, config.intermediate_size);
         let (heads, key_heads) =
             (config.num_attention_heads, config.num_key_value_heads.unwrap_or(config.num_attention_heads));
@@ -136,7 +138,7 @@ impl Llama {
                 width / heads,
                 config.rope_theta,
                 config.max_position_embeddings,
-            ),
+            )?,
             layers: layers.collect::<Result<_>>()?,
             norm: norm(&weights, "norm")?,
             head: in_parts(root, &root.tensor("lm_head.weight", &[config.vocab_size, width])?)?,
@@ -154,7 +156,7 @@ impl Llama {
             *end += sequence.inputs.len() as u32;
             Some(*end - 1)
         });
-        self.logits(&hidden.index_select(&Tensor::from_iter(ends, &Device::Cpu)?, 0)?)?.to_vec2()
+        self.logits(&hidden.index_select(&Tensor::from_iter(ends, device())?, 0)?)?.to_vec2()
     }
 
     fn logits(&self, hidden: &Tensor) -> Result<Tensor> {
@@ -170,7 +172,7 @@ impl Llama {
             },
         });
         let rows = rows.collect::<Result<Vec<_>>>()?;
-        let mut hidden = Tensor::from_vec(rows.concat(), (rows.len(), self.width), &Device::Cpu)?;
+        let mut hidden = Tensor::from_vec(rows.concat(), (rows.len(), self.width), device())?;
         sequences.iter_mut().for_each(|sequence| sequence.state.0.resize(self.layers.len(), KvCache::default()));
         for (index, layer) in self.layers.iter().enumerate() {
             let projected = side_by_side(&Rows::of(&hidden).norm(&layer.attention_norm).run()?, &layer.projection)?;

@@ -1,12 +1,12 @@
 //! The vision transformer, and the projection of each square of its patches to one text token.
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
 use image::RgbImage;
 use serde::Deserialize;
 
 use crate::models::mlp::Mlp;
 use crate::models::pixels::Statistics;
-use crate::nn::{Activation, Attention, Linear, Norm, Patches, Rows, Weights};
+use crate::nn::{Activation, Attention, Linear, Norm, Patches, Rows, Weights, device};
 
 const STATISTICS: Statistics = Statistics { mean: [0.5; 3], deviation: [0.5; 3] };
 
@@ -91,7 +91,7 @@ impl Siglip {
             patch_size: config.patch_size,
             square_patches: square * square,
             patch_embedding: weights.float().layer(&Patches::filter_rows(&filter)?, Some(&bias))?,
-            positions: positions.index_select(&Tensor::new(&patch_order[..], &Device::Cpu)?, 0)?,
+            positions: positions.index_select(&Tensor::new(&patch_order[..], device())?, 0)?,
             patch_order,
             attention: Attention { heads: config.num_attention_heads, precision: weights.precision },
             layers: layers.collect::<Result<_>>()?,

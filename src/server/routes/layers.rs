@@ -1,8 +1,8 @@
 use actix_web::HttpResponse;
 use actix_web::http::header::DispositionType;
 use actix_web::web::{Data, Path, Query};
-use serde::Deserialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::json_from;
 use super::media::disposition;
@@ -12,7 +12,7 @@ use crate::export::{self, Format, JsonArray};
 use crate::layers::Layer;
 use crate::library::Media;
 use crate::media::PictureFormat;
-use crate::protocol::Track;
+use crate::protocol::{FramePrompt, Track};
 use crate::server::streaming;
 
 pub async fn list(app: Data<App>, media: Path<String>) -> Result<HttpResponse> {
@@ -27,7 +27,7 @@ pub async fn history(app: Data<App>, media: Path<String>) -> Result<HttpResponse
     json_from(HttpResponse::Ok(), app, move |app| app.layers.history(&media)).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct ResultsQuery {
     first: Option<u32>,
     last: Option<u32>,
@@ -50,11 +50,17 @@ pub async fn tracks(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
     Ok(HttpResponse::Ok().json(&app.layers.summary(&id).await?.tracks))
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct TrackPrompts {
+    track: Track,
+    prompts: Vec<FramePrompt>,
+}
+
 pub async fn prompts(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
     json_from(HttpResponse::Ok(), app, move |app| {
         let by_track = app.layers.read(&id, |view| view.prompts())?.into_iter();
         Ok(by_track
-            .map(|(track, prompts)| json!({ "track": track, "prompts": prompts.by_frame.values().collect::<Vec<_>>() }))
+            .map(|(track, prompts)| TrackPrompts { track, prompts: prompts.by_frame.into_values().collect() })
             .collect::<Vec<_>>())
     })
     .await
@@ -79,7 +85,7 @@ pub async fn track_thumbnail(app: Data<App>, path: Path<(String, Track)>) -> Res
         .body(app.library.cutout(&media, frame, bounds).await?.0.clone()))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct ExportQuery {
     format: Format,
 }

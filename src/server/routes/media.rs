@@ -4,6 +4,7 @@ use actix_web::http::header::{
 use actix_web::web::{Data, Json, Path, Payload, Query};
 use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 use futures_util::StreamExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{json_from, no_content};
@@ -23,7 +24,7 @@ pub async fn show(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
     json_from(HttpResponse::Ok(), app, move |app| app.library.find(&id)).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct UploadQuery {
     name: Option<String>,
 }
@@ -55,14 +56,14 @@ pub async fn upload(
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct DeleteQuery {
     #[serde(default)]
     force: bool,
 }
 
 pub async fn delete(app: Data<App>, id: Path<String>, query: Query<DeleteQuery>) -> Result<HttpResponse> {
-    no_content(app, move |app| app.delete_media(&id, query.force)).await
+    no_content(app, move |app| app.layers.delete_media(&id, query.force)).await
 }
 
 pub async fn content(app: Data<App>, request: HttpRequest, id: Path<String>) -> Result<HttpResponse> {
@@ -91,11 +92,13 @@ pub fn disposition(disposition: DispositionType, file_name: &str) -> ContentDisp
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Timestamps {
+    /// In seconds, one for each frame.
+    times: Vec<f64>,
+}
+
 pub async fn timestamps(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
-    #[derive(Serialize)]
-    struct Timestamps {
-        times: Vec<f64>,
-    }
     let index = app.library.index(&app.library.get(&id).await?).await?;
     json_from(HttpResponse::Ok(), app, move |_| {
         Ok(Timestamps { times: (0..index.frame_count()).map(|frame| index.time_secs(frame)).collect() })
@@ -107,7 +110,7 @@ pub async fn retry_rendition(app: Data<App>, id: Path<String>) -> Result<HttpRes
     json_from(HttpResponse::Created(), app, move |app| app.library.retry_rendition(&id)).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct BrowseQuery {
     path: Option<String>,
 }
@@ -116,7 +119,7 @@ pub async fn browse(app: Data<App>, query: Query<BrowseQuery>) -> Result<HttpRes
     json_from(HttpResponse::Ok(), app, move |app| app.library.browse(query.path.as_deref())).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Import {
     path: String,

@@ -1,4 +1,4 @@
-//! The HTTP routes.
+//! The HTTP routes. This one table makes the router, the access rules and the OpenAPI document.
 
 mod annotations;
 mod jobs;
@@ -7,58 +7,102 @@ mod media;
 pub mod openai;
 mod pictures;
 mod presets;
+pub mod route;
+mod status;
 
-use actix_web::HttpResponse;
-use actix_web::web::{self, delete, get, head, post, put};
+use actix_web::http::Method;
+use actix_web::{HttpResponse, web};
 use serde::Serialize;
+use serde_json::Value;
 
-use super::{credentials, socket};
+use self::route::Content::{Nothing, Other};
+use self::route::{Route, json};
+use super::{Node, callers, schemas, socket, web_app};
+use crate::analyze::{NamedPreset, Preset};
 use crate::app::App;
-use crate::error::{Result, blocking};
+use crate::error::{Code, Result, blocking};
+use crate::jobs::Job;
+use crate::layers::{Annotation, Counts, History, Layer, TrackSummary};
+use crate::library::{Listing, Media};
+use crate::protocol::{ChatRequest, FrameResult, LiveSource, Remark, Role};
 
-pub fn configure(config: &mut web::ServiceConfig) {
-    config
-        .route("/healthz", head().to(HttpResponse::Ok))
-        .route("/healthz", get().to(async || HttpResponse::Ok().json(serde_json::json!({ "status": "ok" }))))
-        .route("/v1/ws", get().to(socket::upgrade))
-        .route("/v1/session", post().to(credentials::create_session))
-        .route("/v1/tickets", post().to(credentials::create_ticket))
-        .route("/v1/media", get().to(media::list))
-        .route("/v1/media", post().to(media::upload))
-        .route("/v1/media/{id}", get().to(media::show))
-        .route("/v1/media/{id}", delete().to(media::delete))
-        .route("/v1/media/{id}/content", get().to(media::content))
-        .route("/v1/media/{id}/content", head().to(media::content))
-        .route("/v1/media/{id}/play", get().to(media::play))
-        .route("/v1/media/{id}/play", head().to(media::play))
-        .route("/v1/media/{id}/timestamps", get().to(media::timestamps))
-        .route("/v1/media/{id}/rendition", post().to(media::retry_rendition))
-        .route("/v1/media/{id}/frames/{frame}.{format}", get().to(pictures::frame))
-        .route("/v1/media/{id}/thumbnail.jpg", get().to(pictures::thumbnail))
-        .route("/v1/media/{id}/filmstrip.jpg", get().to(pictures::filmstrip))
-        .route("/v1/media/{id}/layers", get().to(layers::list))
-        .route("/v1/media/{id}/history", get().to(layers::history))
-        .route("/v1/media/{id}/annotations", get().to(annotations::list))
-        .route("/v1/media/{id}/annotations", post().to(annotations::create))
-        .route("/v1/media/{id}/annotations/{annotation}", put().to(annotations::replace))
-        .route("/v1/media/{id}/annotations/{annotation}", delete().to(annotations::delete))
-        .route("/v1/layers/{id}", get().to(layers::show))
-        .route("/v1/layers/{id}/results", get().to(layers::results))
-        .route("/v1/layers/{id}/tracks", get().to(layers::tracks))
-        .route("/v1/layers/{id}/tracks/{track}/thumbnail.jpg", get().to(layers::track_thumbnail))
-        .route("/v1/layers/{id}/prompts", get().to(layers::prompts))
-        .route("/v1/layers/{id}/counts", get().to(layers::counts))
-        .route("/v1/layers/{id}/export", get().to(layers::export))
-        .route(openai::ROUTES[0], post().to(openai::completions))
-        .route(openai::ROUTES[1], get().to(openai::models))
-        .route("/v1/labels", get().to(presets::labels))
-        .route("/v1/presets", get().to(presets::list))
-        .route("/v1/presets/{name}", put().to(presets::save))
-        .route("/v1/presets/{name}", delete().to(presets::delete))
-        .route("/v1/imports", get().to(media::browse))
-        .route("/v1/imports", post().to(media::import))
-        .route("/v1/jobs", get().to(jobs::list))
-        .route("/v1/jobs/{id}", get().to(jobs::show));
+pub fn configure(config: &mut web::ServiceConfig, node: &Node) {
+    on_every_node().into_iter().for_each(|route| route.register(config));
+    match node {
+        Node::Server(app) => {
+            on_the_server().into_iter().for_each(|route| route.register(config));
+            config.app_data(web::Data::from(app.clone())).default_service(web::to(web_app::serve))
+        }
+        Node::Relay(_) => config.default_service(web::to(async || -> Result<HttpResponse> {
+            Err(Code::NotFound.because("a relay has only /v1/ws, /healthz and /metrics; ask the server for the rest"))
+        })),
+    };
+}
+
+pub fn all() -> impl Iterator<Item = Route> {
+    on_every_node().into_iter().chain(on_the_server())
+}
+
+macro_rules! route {
+    ($method:ident $path:expr, $summary:literal, $handler:expr) => {
+        Route::new(Method::$method, $path, $summary, $handler)
+    };
+}
+
+fn on_every_node() -> Vec<Route> {
+    vec![
+        route!(HEAD "/healthz", "Whether the server is up", status::health).answers(200, Nothing),
+        route!(GET "/healthz", "Whether the server is up", status::health).gives::<status::Health>(),
+        route!(GET "/metrics", "Counters for Prometheus", status::metrics).answers(200, Other(status::METRICS_TYPE)),
+        route!(GET "/v1/ws", "The WebSocket", socket::upgrade).answers(101, Nothing),
+    ]
+}
+
+fn on_the_server() -> Vec<Route> {
+    let (file, jpeg) = (Other("*/*"), Other("image/jpeg"));
+    vec![
+        route!(GET "/v1/openapi.json", "This document", schemas::openapi).gives::<Value>(),
+        route!(GET "/v1/protocol.json", "The socket's JSON Schema", schemas::protocol).gives::<Value>(),
+        route!(POST "/v1/session", "Exchange the token for a cookie", callers::create_session).needs(Role::View),
+        route!(POST "/v1/tickets", "A short-lived ticket with the caller's role", callers::create_ticket).needs(Role::View).answers(201, json::<callers::Ticket>()),
+        route!(GET "/v1/media", "Every media item, oldest first", media::list).gives::<Vec<Media>>(),
+        route!(POST "/v1/media", "Upload a file", media::upload).query::<media::UploadQuery>().takes(Other("application/octet-stream")).answers(201, json::<Media>()),
+        route!(GET "/v1/media/{id}", "One media item", media::show).gives::<Media>(),
+        route!(DELETE "/v1/media/{id}", "Delete it, with its layers and jobs", media::delete).query::<media::DeleteQuery>(),
+        route!(GET "/v1/media/{id}/content", "The original bytes, with ranges", media::content).answers(200, file),
+        route!(HEAD "/v1/media/{id}/content", "The original's headers", media::content).answers(200, Nothing),
+        route!(GET "/v1/media/{id}/play", "What a browser can play, with ranges", media::play).answers(200, file),
+        route!(HEAD "/v1/media/{id}/play", "The playable file's headers", media::play).answers(200, Nothing),
+        route!(GET "/v1/media/{id}/timestamps", "Each frame's time", media::timestamps).gives::<media::Timestamps>(),
+        route!(POST "/v1/media/{id}/rendition", "Try the rendition again", media::retry_rendition).answers(201, json::<Job>()),
+        route!(GET "/v1/media/{id}/frames/{frame}.{format}", "A frame as displayed, as png or jpg", pictures::frame).query::<pictures::FrameQuery>().answers(200, Other("image/*")),
+        route!(GET "/v1/media/{id}/thumbnail.jpg", "A small picture", pictures::thumbnail).answers(200, jpeg),
+        route!(GET "/v1/media/{id}/filmstrip.jpg", "A row of tiles", pictures::filmstrip).query::<pictures::FilmstripQuery>().answers(200, jpeg),
+        route!(GET "/v1/media/{id}/layers", "Its layers, oldest first", layers::list).gives::<Vec<Layer>>(),
+        route!(GET "/v1/media/{id}/history", "What undo and redo would do", layers::history).gives::<History>(),
+        route!(GET "/v1/media/{id}/annotations", "Its annotations", annotations::list).gives::<Vec<Annotation>>(),
+        route!(POST "/v1/media/{id}/annotations", "Add an annotation", annotations::create).takes(json::<Remark>()).answers(201, json::<Annotation>()),
+        route!(PUT "/v1/media/{id}/annotations/{annotation}", "Replace an annotation", annotations::replace).takes(json::<Remark>()).gives::<Annotation>(),
+        route!(DELETE "/v1/media/{id}/annotations/{annotation}", "Delete an annotation", annotations::delete),
+        route!(GET "/v1/layers/{id}", "One layer", layers::show).gives::<Layer>(),
+        route!(GET "/v1/layers/{id}/results", "Results in frame order", layers::results).query::<layers::ResultsQuery>().gives::<Vec<FrameResult>>(),
+        route!(GET "/v1/layers/{id}/tracks", "A summary of each track", layers::tracks).gives::<Vec<TrackSummary>>(),
+        route!(GET "/v1/layers/{id}/tracks/{track}/thumbnail.jpg", "The object, cut from a frame", layers::track_thumbnail).answers(200, jpeg),
+        route!(GET "/v1/layers/{id}/prompts", "The prompts of its propagations", layers::prompts).gives::<Vec<layers::TrackPrompts>>(),
+        route!(GET "/v1/layers/{id}/counts", "Objects over time, by label", layers::counts).gives::<Counts>(),
+        route!(GET "/v1/layers/{id}/export", "The layer in another format", layers::export).query::<layers::ExportQuery>().answers(200, file),
+        route!(POST openai::ROUTES[0], "Chat, as in OpenAI's API", openai::completions).takes(json::<ChatRequest>()).gives::<Value>(),
+        route!(GET openai::ROUTES[1], "The chat models, as in OpenAI's API", openai::models).gives::<Value>(),
+        route!(GET "/v1/labels", "What the detector can find. It loads the model", presets::labels).needs(Role::Full).gives::<Vec<String>>(),
+        route!(GET "/v1/presets", "The analysis presets", presets::list).gives::<Vec<NamedPreset>>(),
+        route!(PUT "/v1/presets/{name}", "Save a preset", presets::save).takes(json::<Preset>()).gives::<NamedPreset>(),
+        route!(DELETE "/v1/presets/{name}", "Delete a saved preset", presets::delete),
+        route!(GET "/v1/imports", "List an import folder", media::browse).needs(Role::Full).query::<media::BrowseQuery>().gives::<Listing>(),
+        route!(POST "/v1/imports", "Add a file without copying it", media::import).takes(json::<media::Import>()).answers(201, json::<Media>()),
+        route!(GET "/v1/jobs", "Every job", jobs::list).gives::<Vec<Job>>(),
+        route!(GET "/v1/jobs/{id}", "One job", jobs::show).gives::<Job>(),
+        route!(GET "/v1/live", "The live sources", status::live).gives::<Vec<LiveSource>>(),
+    ]
 }
 
 /// Answers with what `work` returns. Both it and its serialization run off the async threads.

@@ -2,6 +2,7 @@ use actix_web::http::header::EntityTag;
 use actix_web::web::{Data, Path, Query};
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::app::App;
@@ -13,7 +14,7 @@ use crate::server::ranges;
 /// A frame can be enlarged until its longer side is this.
 const MAX_ENLARGED_SIDE_PIXELS: u32 = 4096;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct FrameQuery {
     width: Option<u32>,
 }
@@ -45,7 +46,7 @@ pub async fn thumbnail(app: Data<App>, request: HttpRequest, id: Path<String>) -
         .await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct FilmstripQuery {
     count: Option<u32>,
     height: Option<u32>,

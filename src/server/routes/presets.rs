@@ -7,7 +7,7 @@ use crate::app::App;
 use crate::error::Result;
 
 pub async fn list(app: Data<App>) -> Result<HttpResponse> {
-    json_from(HttpResponse::Ok(), app, |app| app.analyzer.store.read(Preset::all)).await
+    json_from(HttpResponse::Ok(), app, |app| app.analyzer.services.store.read(Preset::all)).await
 }
 
 pub async fn save(app: Data<App>, name: Path<String>, preset: Json<Preset>) -> Result<HttpResponse> {

@@ -9,9 +9,12 @@ use actix_web::HttpRequest;
 use actix_web::dev::Extensions;
 use actix_web::rt::net::TcpStream;
 
+use crate::metrics::{Counted, METRICS};
+
 struct Descriptor(#[cfg_attr(not(target_os = "linux"), expect(dead_code))] RawFd);
 
 pub fn remember_connection(connection: &dyn Any, data: &mut Extensions) {
+    data.insert(Counted::new(&METRICS.tasks));
     if let Some(stream) = connection.downcast_ref::<TcpStream>() {
         data.insert(Descriptor(stream.as_raw_fd()));
     }

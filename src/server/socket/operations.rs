@@ -7,13 +7,32 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::replies::Replies;
-use crate::app::App;
+use crate::app::{App, is_application_topic};
 use crate::chat::{Delta, Event};
-use crate::error::{Result, blocking};
-use crate::protocol::{ChatDone, ChatRequest, Request};
+use crate::error::{Code, Result, blocking, fail};
+use crate::hub::{Hub, Kind};
+use crate::protocol::{ChatDone, ChatRequest, Data, Request, Text};
 
 pub fn changes_nothing(request: &Request) -> bool {
     matches!(request, Request::Prepare(_) | Request::Suggest(_) | Request::Chat(_))
+}
+
+/// For a model to load, or a recording to be indexed. Later changes do not queue behind these.
+pub fn may_wait_long(request: &Request) -> bool {
+    matches!(request, Request::FollowLive(_) | Request::CloseLive { .. })
+}
+
+pub fn publish(hub: &Hub, topic: &str, data: Option<serde_value::Value>, is_terminal: bool) -> Result<()> {
+    hub.admit(topic)?;
+    if !is_application_topic(topic) {
+        fail!(Forbidden, "clients publish only to topics named app/NAME");
+    }
+    hub.try_publish(topic, if is_terminal { Kind::Done } else { Kind::Data }, &Data { data }).map_err(|error| {
+        match error.code {
+            Code::Internal => Code::BadRequest.because(format!("`data` must be expressible as JSON: {error}")),
+            _ => error,
+        }
+    })
 }
 
 /// Returns the fields of the request's `done`.
@@ -26,6 +45,10 @@ pub async fn run(app: &Arc<App>, request: Request, replies: &Replies, cancel: &C
         Request::Chat(request) => fields(chat(app, *request, replies).await),
         Request::Analyze(request) => fields(app.analyzer.analyze(request).await),
         Request::UpdateJob(request) => fields(app.analyzer.update(request).await),
+        Request::UpdateLive(request) => fields(app.live.update(request).await),
+        Request::FollowLive(request) => fields(app.live.follow(request).await),
+        Request::UnfollowLive { name, track } => fields(app.live.unfollow(&name, track)),
+        Request::CloseLive { name } => fields(app.live.close(&name).await),
         request => {
             let app = app.clone();
             blocking(move || change(&app, request)).await
@@ -36,8 +59,8 @@ pub async fn run(app: &Arc<App>, request: Request, replies: &Replies, cancel: &C
 /// While earlier replies are still unsent, tokens are merged rather than queued one by one.
 async fn chat(app: &App, request: ChatRequest, replies: &Replies) -> Result<ChatDone> {
     let send = |delta: Option<Delta>| match delta {
-        Some(Delta::Content(text)) => replies.send("token", &json!({ "text": text })),
-        Some(Delta::Reasoning(text)) => replies.send("reasoning", &json!({ "text": text })),
+        Some(Delta::Content(text)) => replies.send("token", &Text { text }),
+        Some(Delta::Reasoning(text)) => replies.send("reasoning", &Text { text }),
         None => {}
     };
     let mut unsent = None;
@@ -64,7 +87,7 @@ fn change(app: &App, request: Request) -> Result<Value> {
         Request::ResumeJob { job } => fields(app.jobs.resume(&job)),
         Request::CancelJob { job } => fields(app.jobs.cancel(&job)),
         Request::MoveJob { job, before } => fields(app.jobs.move_before(&job, before.as_deref())),
-        Request::ClearJobs {} => app.jobs.clear_ended(),
+        Request::ClearJobs {} => fields(app.jobs.clear_ended()),
         Request::CreateLayer { media, name } => fields(app.layers.create(&media, &name)),
         Request::RenameLayer { layer, name } => fields(app.layers.rename(&layer, &name)),
         Request::DeleteLayer { layer, force } => fields(app.layers.delete(&layer, force == Some(true))),

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::Serialize;
 
 use crate::error::{Code, Error, Result};
 use crate::hub::Outbox;
-use crate::protocol::{Encoded, RequestId};
+use crate::protocol::RequestId;
 
 #[derive(Clone)]
 pub struct Replies {
@@ -24,11 +25,15 @@ struct Envelope<'a, Fields> {
     fields: &'a Fields,
 }
 
+pub fn encode(outbox: &Outbox, id: Option<RequestId>, kind: &str, fields: &impl Serialize) -> Result<Bytes> {
+    outbox.encoding.encode(&Envelope { id, kind, fields })
+}
+
 impl Replies {
     /// `None` where the request has no id, and so hears only of failure.
-    pub fn encode(&self, kind: &str, fields: &impl Serialize) -> Result<Option<Encoded>> {
+    pub fn encode(&self, kind: &str, fields: &impl Serialize) -> Result<Option<Bytes>> {
         let is_heard = self.id.is_some() || kind == "failed";
-        is_heard.then(|| self.outbox.encoding.encode(&Envelope { id: self.id, kind, fields })).transpose()
+        is_heard.then(|| encode(&self.outbox, self.id, kind, fields)).transpose()
     }
 
     pub fn send(&self, kind: &str, fields: &impl Serialize) {

@@ -6,25 +6,32 @@ use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::operations;
 use super::replies::Replies;
-use super::topics::Subscriptions;
-use super::{operations, topics};
+use super::subscriptions::Subscriptions;
 use crate::app::App;
-use crate::error::{Code, Result, blocking, fail};
+use crate::error::{Error, Result, blocking, fail};
 use crate::hub::Outbox;
-use crate::protocol::{Encoded, Request, RequestId, Slot};
+use crate::live::Sender;
+use crate::metrics::{Counted, METRICS};
+use crate::protocol::{Encoding, Request, RequestId, Role, Slot};
+use crate::server::Node;
 
 /// A larger message is parsed off the async thread.
 const INLINE_PARSE_BYTES: usize = 64 << 10;
 
 pub struct Requests {
-    app: Arc<App>,
+    node: Node,
+    role: Role,
     outbox: Arc<Outbox>,
     subscriptions: Subscriptions,
+    /// The camera sources that this socket opened.
+    cameras: Vec<Sender>,
     /// By a serial number, since a request need not have an id.
     in_flight: Rc<RefCell<HashMap<u64, InFlight>>>,
     started: u64,
@@ -39,9 +46,11 @@ struct InFlight {
 }
 
 impl Requests {
-    pub fn new(app: Arc<App>, outbox: Arc<Outbox>) -> Self {
+    pub fn new(node: Node, role: Role, outbox: Arc<Outbox>) -> Self {
         Self {
-            app,
+            node,
+            role,
+            cameras: Vec::new(),
             outbox,
             subscriptions: Subscriptions::default(),
             in_flight: Rc::default(),
@@ -50,12 +59,12 @@ impl Requests {
         }
     }
 
-    /// Topic operations take effect here, in the order sent. The rest run concurrently.
-    pub async fn handle(&mut self, message: Encoded) {
-        let (id, request) = if message.bytes().len() <= INLINE_PARSE_BYTES {
-            Request::parse(&message)
+    /// Topic operations and a camera's take effect here, in the order sent. The rest run concurrently.
+    pub async fn handle(&mut self, encoding: Encoding, message: Bytes) {
+        let (id, request) = if message.len() <= INLINE_PARSE_BYTES {
+            Request::parse(encoding, &message)
         } else {
-            blocking(move || Ok(Request::parse(&message))).await.unwrap_or_else(|error| (None, Err(error)))
+            blocking(move || Ok(Request::parse(encoding, &message))).await.unwrap_or_else(|error| (None, Err(error)))
         };
         let replies = Replies { id, outbox: self.outbox.clone() };
         let outcome = match request {
@@ -73,29 +82,46 @@ impl Requests {
         {
             fail!(BadRequest, "request {id} is still in flight; give each request its own `id`");
         }
-        match request {
-            Request::Ping {} => {}
-            Request::Cancel { target } => self.cancel_where(|request| request.id == Some(target)),
-            Request::Unsubscribe { topic } => self.subscriptions.remove(&topic),
-            Request::Publish { topic, data, terminal } => {
-                topics::publish(&self.app.hub, &topic, data, terminal == Some(true))?
+        let app = match &self.node {
+            Node::Server(app) => Some(app.clone()),
+            Node::Relay(_) => None,
+        };
+        self.role.permit(request.needs()).map_err(|refusal| match app {
+            Some(_) => refusal,
+            None => refusal.code.because("a relay only carries topics to viewers; send this to the server"),
+        })?;
+        match (request, app) {
+            (Request::Ping {}, _) => {}
+            (Request::Cancel { target }, _) => self.cancel_where(|request| request.id == Some(target)),
+            (Request::Unsubscribe { topic }, _) => self.subscriptions.remove(&topic),
+            (Request::Publish { topic, data, terminal }, Some(app)) => {
+                operations::publish(&app.hub, &topic, data, terminal == Some(true))?
             }
+            (Request::LiveFrame(frame), Some(app)) => app.live.frame(frame).await?,
             _ if self.outbox.is_over_reply_budget() => {
                 fail!(Overloaded, "too many replies are unread; read them first, or raise `socket_replies_mb`")
             }
-            Request::Subscribe { topic, after } => {
-                return self.subscriptions.add(&self.app, topic, after, replies).await;
+            (Request::Subscribe { topic, after }, _) => {
+                return self.subscriptions.add(&self.node, topic, after, replies).await;
             }
-            request => return self.start(request, replies.clone()),
+            (Request::OpenLive(request), Some(app)) => {
+                let (source, camera) = Box::pin(app.live.open(request)).await?;
+                self.cameras.retain(|camera| !camera.has_ended());
+                self.cameras.extend(camera);
+                replies.finish(Ok(source));
+                return Ok(());
+            }
+            (request, Some(app)) => return self.start(app, request, replies.clone()),
+            (_, None) => unreachable!("a relay's sockets have the view role"),
         }
         replies.finish(Ok(()));
         Ok(())
     }
 
-    fn start(&mut self, request: Request, replies: Replies) -> Result<()> {
+    fn start(&mut self, app: Arc<App>, request: Request, replies: Replies) -> Result<()> {
         let slot = request.slot().cloned();
         self.cancel_where(|older| slot.is_some() && older.slot == slot);
-        let limit = self.app.settings.max_requests_per_socket.get();
+        let limit = app.settings.max_requests_per_socket.get();
         if self.in_flight.borrow().len() >= limit {
             fail!(
                 Overloaded,
@@ -105,11 +131,13 @@ impl Requests {
         self.started += 1;
         let (serial, cancel) = (self.started, CancellationToken::new());
         self.in_flight.borrow_mut().insert(serial, InFlight { id: replies.id, slot, cancel: cancel.clone() });
-        let (app, in_flight, changing) = (self.app.clone(), self.in_flight.clone(), self.changing.clone());
+        let (in_flight, changing) = (self.in_flight.clone(), self.changing.clone());
         actix_web::rt::spawn(async move {
+            let _counted = Counted::new(&METRICS.tasks);
             // A change to the store runs to its end, so that `cancelled` never hides an effect.
             let can_stop = operations::changes_nothing(&request);
-            let _turn = if can_stop { None } else { Some(changing.lock().await) };
+            let _turn =
+                if can_stop || operations::may_wait_long(&request) { None } else { Some(changing.lock().await) };
             let outcome = tokio::select! {
                 biased;
                 () = cancel.cancelled(), if can_stop => None,
@@ -118,9 +146,7 @@ impl Requests {
             in_flight.borrow_mut().remove(&serial);
             match outcome {
                 None => replies.send("cancelled", &()),
-                Some(outcome) => replies.finish(
-                    outcome.unwrap_or_else(|_| Err(Code::Internal.because("the request stopped unexpectedly"))),
-                ),
+                Some(outcome) => replies.finish(outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic)))),
             }
         });
         Ok(())

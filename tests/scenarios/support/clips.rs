@@ -4,20 +4,25 @@ use std::path::Path;
 
 use image::RgbImage;
 
-use super::ffmpeg;
+use super::{Server, ffmpeg, photo};
 
 pub const WIDTH: u32 = 160;
 pub const HEIGHT: u32 = 96;
 
+pub fn picture(frame: u32) -> RgbImage {
+    RgbImage::from_fn(WIDTH, HEIGHT, |x, y| match y < HEIGHT / 2 {
+        true => [if frame >> (x * 8 / WIDTH) & 1 == 1 { 235 } else { 20 }; 3].into(),
+        false => [(x + 3 * frame) as u8, (y * 2 + frame) as u8, ((x ^ y) * 4) as u8].into(),
+    })
+}
+
+pub fn jpeg(frame: u32) -> Vec<u8> {
+    framewire::media::PictureFormat::Jpeg.encode(&picture(frame)).unwrap()
+}
+
 /// Encodes `frames` numbered frames at `rate`, with these output options.
 pub fn numbered(path: &Path, frames: u32, rate: &str, options: &str) {
-    let pictures = (0..frames).flat_map(|frame| {
-        RgbImage::from_fn(WIDTH, HEIGHT, |x, y| match y < HEIGHT / 2 {
-            true => [if frame >> (x * 8 / WIDTH) & 1 == 1 { 235 } else { 20 }; 3].into(),
-            false => [(x + 3 * frame) as u8, (y * 2 + frame) as u8, ((x ^ y) * 4) as u8].into(),
-        })
-        .into_raw()
-    });
+    let pictures = (0..frames).flat_map(|frame| picture(frame).into_raw());
     let raw = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&raw, pictures.collect::<Vec<_>>()).unwrap();
     ffmpeg(
@@ -64,4 +69,16 @@ pub fn assert_times(path: &Path, expected: &[f64], what: &str) {
         times.len() == expected.len() && times.iter().zip(expected).all(|(a, b)| (a - b).abs() < 2e-6),
         "{what}: {times:?} is not {expected:?}"
     );
+}
+
+/// Four seconds at 23.976 frames a second of the astronaut drifting across a grey ground.
+pub fn drifting(server: &Server) -> String {
+    let graph =
+        "color=gray:s=480x270:r=24000/1001[ground];[0]scale=240:240[photo];[ground][photo]overlay=x=10+2*n:y=15";
+    ffmpeg(
+        &format!("-i {{}} -filter_complex {graph} -frames:v 96 -g 12 -pix_fmt yuv420p {{}}"),
+        &[&photo("astronaut.png"), &server.scratch("clip.mp4")],
+    )
+    .unwrap();
+    server.upload(&server.scratch("clip.mp4")).unwrap().0
 }

@@ -1,4 +1,5 @@
 pub mod clips;
+mod processes;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,8 @@ use framewire::settings::Sources;
 use image::RgbImage;
 pub use loadtest::{Server, ffmpeg, photo};
 pub use serde_json::{Value, json};
+
+pub use self::processes::*;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_framewire");
 
@@ -77,9 +80,16 @@ pub fn bounds(object: &Value) -> [f32; 4] {
     [0, 1, 2, 3].map(|edge| number(&object["box"][edge]) as f32)
 }
 
-/// This CPU's default, and the one for CPUs without VNNI.
-pub fn integer_precisions() -> Vec<Precision> {
-    let mut precisions = vec![Precision::integer(), Precision::Int8Paired];
+/// The reference arithmetic, on a GPU if the tests were built for one and find it.
+pub fn exact_precision() -> Precision {
+    framewire::nn::choose_device(None).unwrap();
+    Precision::exact()
+}
+
+/// That device's default, and on a CPU also the one for CPUs without VNNI.
+pub fn default_precisions() -> Vec<Precision> {
+    let mut precisions = Vec::from_iter((exact_precision() == Precision::F32).then_some(Precision::Int8Paired));
+    precisions.push(Precision::quickest());
     precisions.dedup();
     precisions
 }

@@ -4,7 +4,6 @@ pub mod audience;
 pub mod camera;
 pub mod clips;
 pub mod head;
-pub mod metrics;
 pub mod nginx;
 pub mod process;
 pub mod report;

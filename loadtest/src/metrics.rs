@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::Server;
 use anyhow::{Context, Result};
-use loadtest::Server;
 
 /// By a series' name, with its labels as written.
 pub struct Metrics(BTreeMap<String, f64>);

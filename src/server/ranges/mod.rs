@@ -1,19 +1,15 @@
 //! Files by byte range, as RFC 9110 has it.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+mod chunks;
 
 use actix_web::body::SizedStream;
 use actix_web::http::header::{self, ByteRangeSpec, EntityTag, IfMatch, IfNoneMatch, IfRange};
 use actix_web::http::{Method, StatusCode};
 use actix_web::{HttpMessage, HttpRequest, HttpResponse, HttpResponseBuilder};
-use bytes::Bytes;
-use futures_util::Stream;
 
-use crate::error::{Code, Result, blocking, fail};
+use self::chunks::chunks;
+use crate::error::{Code, Result, blocking};
 use crate::media::{FileStamp, Source};
-
-const CHUNK_BYTES: u64 = 1 << 20;
 
 /// Answers with the file, or the range of it that was asked for. `id` is part of its ETag.
 pub async fn serve(
@@ -88,23 +84,4 @@ fn satisfiable(header: &str, length: u64) -> Option<Vec<(u64, u64)>> {
         }
     });
     Some(ranges.collect::<Option<Vec<_>>>()?.iter().filter_map(|range| range.to_satisfiable_range(length)).collect())
-}
-
-/// A chunk is read only once the one before has been sent, and none after the client has gone.
-fn chunks(file: File, first: u64, count: u64) -> impl Stream<Item = Result<Bytes>> {
-    futures_util::stream::try_unfold((file, first), move |(mut file, offset)| async move {
-        let wanted = CHUNK_BYTES.min(first + count - offset);
-        if wanted == 0 {
-            return Ok(None);
-        }
-        blocking(move || {
-            let mut chunk = Vec::with_capacity(wanted as usize);
-            file.seek(SeekFrom::Start(offset))?;
-            if (&file).take(wanted).read_to_end(&mut chunk)? < wanted as usize {
-                fail!(Conflict, "the file shrank while it was being sent");
-            }
-            Ok(Some((chunk.into(), (file, offset + wanted))))
-        })
-        .await
-    })
 }

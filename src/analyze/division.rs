@@ -1,0 +1,87 @@
+//! The analysis job. Segments are detected in any order, and tracked in frame order, so the result
+//! does not depend on who detected what. Each frame's results are stored with the checkpoint after them.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use super::detection::{Detection, DetectionTask};
+use super::plan::Plan;
+use super::tracking::Tracking;
+use crate::error::Result;
+use crate::jobs::{Run, Runner};
+use crate::layers::{DETECTION_PASS, Layer};
+use crate::tasks::{Division, Subject, Workshop};
+
+/// Detections wait in memory for earlier segments', so only this many segments are open at once.
+const OPEN_SEGMENTS: usize = 64;
+
+pub struct AnalysisRunner {
+    pub workshop: Workshop,
+    pub model_name: String,
+}
+
+impl Runner for AnalysisRunner {
+    fn run(&self, run: &mut Run) -> Result<()> {
+        let (plan, subject): (Plan, _) =
+            (serde_json::from_value(run.job.settings.clone())?, self.workshop.subject(run)?);
+        let tracking = run.checkpoint()?.unwrap_or_else(|| Tracking::new(plan.threshold as f32));
+        let job = Analysis {
+            segments: plan.segments(&subject.index),
+            subject: &subject,
+            plan,
+            tracking,
+            early: BTreeMap::new(),
+        };
+        self.workshop.carry_out(run, &subject, subject.layer.model.as_ref(), &self.model_name, job)
+    }
+}
+
+struct Analysis<'a> {
+    subject: &'a Subject,
+    plan: Plan,
+    segments: Vec<RangeInclusive<u32>>,
+    tracking: Tracking,
+    /// Detections whose turn has not come.
+    early: BTreeMap<u32, Vec<Detection>>,
+}
+
+impl Analysis<'_> {
+    fn next_frame(&self) -> u32 {
+        self.tracking.next_frame().unwrap_or(self.plan.first)
+    }
+}
+
+impl Division for Analysis<'_> {
+    type Task = DetectionTask;
+
+    fn pending(&self) -> Vec<u32> {
+        let first = self.segments.partition_point(|segment| *segment.end() < self.next_frame());
+        let open = (first as u32..).zip(&self.segments[first..]).take(OPEN_SEGMENTS);
+        open.filter(|(_, segment)| !self.early.contains_key(segment.end())).map(|(part, _)| part).collect()
+    }
+
+    fn task(&self, _: &Run, part: Option<u32>) -> Result<DetectionTask> {
+        let frames = part.map_or(self.plan.first..=self.plan.last, |part| self.segments[part as usize].clone());
+        Ok(DetectionTask { plan: self.plan.clone(), frames: self.next_frame().max(*frames.start())..=*frames.end() })
+    }
+
+    fn accept(&mut self, run: &mut Run, (frame, detections): (u32, Vec<Detection>)) -> Result<()> {
+        if frame >= self.next_frame() {
+            self.early.insert(frame, detections);
+        }
+        let Subject { layer, index, .. } = self.subject;
+        while let Some((frame, detections)) =
+            self.plan.detected_frames(self.next_frame()).next().and_then(|frame| self.early.remove_entry(&frame))
+        {
+            self.subject.check_unchanged()?;
+            run.commit_results(frame - self.plan.first + 1, |db| {
+                let outputs = self.tracking.step(index, frame, detections, || Layer::new_track(db, &layer.id))?;
+                Ok((
+                    Layer::append(db, &layer.id, DETECTION_PASS, &outputs)?,
+                    Some(rmp_serde::to_vec_named(&self.tracking)?),
+                ))
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! The server on NATS: it answers workers' and relays' calls.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_nats::Subject;
+use futures_util::StreamExt;
+
+use super::calls::Call;
+use super::foreman::Foreman;
+use super::forwarding::Forwarding;
+use super::link::{Link, other_version, unreachable};
+use super::parts::Joiner;
+use crate::app::App;
+use crate::error::{Result, blocking, fail};
+use crate::library::MediaKey;
+use crate::protocol::Role;
+use crate::tasks::Crew;
+
+/// A call whose last part has not come by then never will.
+const UNFINISHED_CALL: Duration = Duration::from_secs(60);
+
+struct Coordinator {
+    app: Arc<App>,
+    link: Link,
+    foreman: Arc<Foreman>,
+    forwarding: Arc<Forwarding>,
+    /// Where workers reach this server.
+    url: String,
+}
+
+/// Starts answering, and returns the crew for the server's lanes. `address` is where it listens.
+pub async fn coordinate(app: Arc<App>, link: Link, mut address: SocketAddr) -> Result<Arc<dyn Crew>> {
+    if link.call::<()>(&Call::Ping).await.is_ok() {
+        fail!(Conflict, "another server is using this NATS; stop it, or give this cluster its own `cluster_name`");
+    }
+    if address.ip().is_unspecified() {
+        // The address that NATS sees this machine by is the likeliest to work for workers.
+        address.set_ip(link.client.server_info().client_ip.parse().unwrap_or(address.ip()));
+    }
+    let url = Some(app.settings.worker_url.trim_end_matches('/'))
+        .filter(|url| !url.is_empty())
+        .map_or(format!("http://{address}"), str::to_owned);
+    let mut parts = link.client.subscribe(link.subject("calls")).await.map_err(unreachable)?;
+    let (foreman, forwarding) =
+        (Foreman::start(link.clone()).await?, Arc::new(Forwarding::new(link.clone(), app.hub.clone())));
+    let coordinator = Arc::new(Coordinator { app, link, foreman: foreman.clone(), forwarding, url });
+    tokio::spawn(async move {
+        let mut unfinished = HashMap::<String, (Joiner, Instant)>::new();
+        while let Some(part) = parts.next().await {
+            let Some(inbox) = part.reply else { continue };
+            unfinished.retain(|_, (_, since)| since.elapsed() < UNFINISHED_CALL);
+            let (mut joiner, since) =
+                unfinished.remove(inbox.as_str()).unwrap_or_else(|| (Joiner::default(), Instant::now()));
+            match joiner.push(&part.payload) {
+                Some(call) => drop(tokio::spawn(coordinator.clone().answer(call, inbox))),
+                None => drop(unfinished.insert(inbox.into_string(), (joiner, since))),
+            }
+        }
+    });
+    Ok(foreman)
+}
+
+impl Coordinator {
+    async fn answer(self: Arc<Self>, call: Vec<u8>, inbox: Subject) -> Result<()> {
+        let (app, link) = (self.app.clone(), &self.link);
+        match rmp_serde::from_slice(&call).map_err(other_version) {
+            Err(error) => link.send(inbox, None, &Result::<()>::Err(error)).await,
+            Ok(Call::Ping) => link.send(inbox, None, &Result::<_>::Ok(())).await,
+            Ok(Call::Identify(presented)) => {
+                link.send(inbox, None, &Result::<_>::Ok(app.keys.identify(&presented))).await
+            }
+            Ok(Call::Open { topic, after }) => {
+                let open =
+                    move || app.with_snapshot(&topic, |snapshot| app.hub.opening(&topic, after.as_ref(), snapshot));
+                link.send(inbox, None, &blocking(open).await).await
+            }
+            Ok(Call::Sync { topic, after }) => {
+                link.send(inbox, None, &self.forwarding.renew(&topic).map(|()| app.hub.backlog(&topic, &after))).await
+            }
+            Ok(Call::Index(media)) => link.send(inbox, None, &app.library.index_of(media).await).await,
+            Ok(Call::Locate(MediaKey { id, .. })) => {
+                let url = format!("{}/v1/media/{id}/content?ticket={}", self.url, app.keys.ticket(Role::View));
+                link.send(inbox, None, &Result::<_>::Ok(url)).await
+            }
+            Ok(Call::Part(part, step)) => {
+                link.send(inbox, None, &Result::<_>::Ok(self.foreman.answer(part, step).await)).await
+            }
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The server's side of working with workers: it offers a job's parts and takes in their outputs.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use async_nats::{Request, RequestErrorKind};
+use dashmap::DashMap;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use super::calls::{Assignment, PartId, Reply, Step};
+use super::link::Link;
+use super::queue::Queue;
+use crate::error::{Code, Result};
+use crate::jobs::{Run, stopped};
+use crate::library::Media;
+use crate::protocol::Binary;
+use crate::runtime::ModelStamp;
+use crate::tasks::{Crew, Packed};
+
+const ROLL_INTERVAL: Duration = Duration::from_secs(1);
+/// Roll calls in a row that may go unanswered, as while NATS restarts, before the server works alone.
+const PATIENCE_ROLLS: u32 = 4;
+/// Deliveries of one part, after which its job fails.
+const MAX_ATTEMPTS: i64 = 4;
+const OFFER_AGAIN: Duration = Duration::from_secs(3);
+const STOP_CHECK: Duration = Duration::from_millis(100);
+
+/// A part's number, a worker's step at it, and the way back.
+type Asked = (u32, Step, oneshot::Sender<Reply>);
+
+pub struct Foreman {
+    link: Link,
+    queue: Queue,
+    runtime: Handle,
+    /// Zero once no worker is there.
+    patience: AtomicU32,
+    runs: DashMap<String, flume::Sender<Asked>>,
+}
+
+impl Foreman {
+    pub async fn start(link: Link) -> Result<Arc<Self>> {
+        let queue = Queue::new(link.clone());
+        queue.stream().await?;
+        let foreman =
+            Arc::new(Self { link, queue, runtime: Handle::current(), patience: 0.into(), runs: DashMap::new() });
+        let calling = foreman.clone();
+        tokio::spawn(async move {
+            loop {
+                calling.roll_call().await;
+                tokio::time::sleep(ROLL_INTERVAL).await;
+            }
+        });
+        Ok(foreman)
+    }
+
+    async fn roll_call(&self) {
+        let asked = self.link.client.send_request(self.link.subject("roll"), Request::new().timeout(None));
+        let patience = self.patience.load(Relaxed);
+        let patience = match tokio::time::timeout(ROLL_INTERVAL, asked).await {
+            Ok(Ok(_)) => PATIENCE_ROLLS,
+            // After an outage, the server may be back before the workers are.
+            Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders && patience == PATIENCE_ROLLS => 0,
+            _ => patience.saturating_sub(1),
+        };
+        self.patience.store(patience, Relaxed);
+    }
+
+    /// Hands a worker's step to the lane that runs its job.
+    pub async fn answer(&self, part: PartId, step: Step) -> Reply {
+        let (reply, replied) = oneshot::channel();
+        drop(self.runs.get(&part.run).map(|lane| lane.send((part.number, step, reply))));
+        replied.await.unwrap_or(Reply::Drop)
+    }
+
+    fn oversee(
+        &self,
+        id: &str,
+        steps: flume::Receiver<Asked>,
+        run: &mut Run,
+        media: &Media,
+        model: &ModelStamp,
+        job: &mut dyn Packed,
+    ) -> Result<()> {
+        let (mut offered, mut offered_at, mut causes) = (BTreeSet::new(), Instant::now(), HashMap::new());
+        while let pending = job.pending_parts()
+            && !pending.is_empty()
+            && self.is_present()
+        {
+            if run.stop.is_cancelled() {
+                return Err(stopped());
+            }
+            if offered_at.elapsed() > OFFER_AGAIN {
+                (offered, offered_at) = (BTreeSet::new(), Instant::now());
+            }
+            let new: Vec<_> = pending.iter().copied().filter(|part| offered.insert(*part)).collect();
+            if !new.is_empty() {
+                let (queue, kind, id) = (self.queue.clone(), run.job.kind, id.to_owned());
+                self.runtime.spawn(async move {
+                    queue
+                        .offer(kind, &id, &new)
+                        .await
+                        .inspect_err(|error| tracing::warn!(%error, "work was not queued"))
+                });
+            }
+            let Ok((part, step, reply)) = steps.recv_timeout(STOP_CHECK) else { continue };
+            drop(reply.send(match step {
+                _ if !pending.contains(&part) => Reply::Drop,
+                Step::Claim { attempt } if attempt > MAX_ATTEMPTS => {
+                    let cause = causes
+                        .remove(&part)
+                        .unwrap_or_else(|| Code::Internal.because("each stopped without a word; see their logs"));
+                    return Err(cause.during(format_args!("workers failed {MAX_ATTEMPTS} times at part {part}")));
+                }
+                Step::Claim { .. } => {
+                    let task = Binary(job.packed_task(run, part)?.into());
+                    Reply::Assigned(Box::new(Assignment {
+                        task,
+                        model: model.clone(),
+                        media: media.key(),
+                        media_bytes: media.bytes,
+                    }))
+                }
+                Step::Report(output) => job.accept_packed(run, &output.0).map(|()| Reply::GoOn)?,
+                Step::StillWanted => Reply::GoOn,
+                Step::Fail(cause) => {
+                    causes.insert(part, cause);
+                    Reply::GoOn
+                }
+            }));
+        }
+        Ok(())
+    }
+}
+
+impl Crew for Foreman {
+    fn is_present(&self) -> bool {
+        self.patience.load(Relaxed) > 0
+    }
+
+    fn call_roll(&self, stop: &CancellationToken) {
+        self.runtime.block_on(stop.run_until_cancelled(self.roll_call()));
+    }
+
+    fn farm(&self, run: &mut Run, media: &Media, model: &ModelStamp, job: &mut dyn Packed) -> Result<()> {
+        let (id, (lane, steps)) = (crate::ids::new_id(), flume::unbounded());
+        self.runs.insert(id.clone(), lane);
+        let outcome = self.oversee(&id, steps, run, media, model, job);
+        self.runs.remove(&id);
+        // A part that stays behind is dropped by the worker that claims it.
+        let (queue, kind) = (self.queue.clone(), run.job.kind);
+        self.runtime.spawn(async move { queue.withdraw(kind, &id).await });
+        outcome
+    }
+}

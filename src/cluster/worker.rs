@@ -1,0 +1,180 @@
+//! A worker: it takes parts from the queue, and runs the same tasks as the server's lanes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::jetstream::{AckKind, Message};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::calls::{Assignment, Call, PartId, Reply, Step};
+use super::link::{Link, other_version, unreachable};
+use super::queue::Queue;
+use super::remote_file::RemoteFile;
+use crate::analyze::DetectionTask;
+use crate::error::{Code, Result, blocking};
+use crate::hub::Hub;
+use crate::jobs::{JobKind, stopped};
+use crate::library::MediaKey;
+use crate::media::Index;
+use crate::propagate::PropagationTask;
+use crate::protocol::Binary;
+use crate::runtime::{Cache, ModelPool, Priority, Scheduler, WeightStore};
+use crate::settings::Settings;
+use crate::tasks::{Bench, Task};
+
+/// How often a worker renews its lease, and asks whether its part is still wanted.
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const RETRY: Duration = Duration::from_millis(500);
+
+pub struct Worker {
+    link: Link,
+    queue: Queue,
+    models: Arc<ModelPool>,
+    scheduler: Arc<Scheduler>,
+    indexes: Cache<MediaKey, Index>,
+}
+
+impl Worker {
+    /// From its return on, the server counts on this worker.
+    pub async fn start(settings: &Settings, link: Link) -> Result<Self> {
+        let models = Arc::new(ModelPool::new(settings, WeightStore::from_environment(), Arc::new(Hub::new(settings)))?);
+        let (client, queue) = (link.client.clone(), Queue::new(link.clone()));
+        let mut rolls = client.subscribe(link.subject("roll")).await.map_err(unreachable)?;
+        queue.stream().await?;
+        tokio::spawn(async move {
+            while let Some(roll) = rolls.next().await {
+                if let Some(inbox) = roll.reply {
+                    drop(client.publish(inbox, Default::default()).await);
+                }
+            }
+        });
+        let (scheduler, indexes) =
+            (Arc::new(Scheduler::new(1)), Cache::new("indexes", settings.index_cache_mb.bytes()));
+        Ok(Self { link, queue, models, scheduler, indexes })
+    }
+
+    pub async fn run(&self, shutdown: &CancellationToken) {
+        tokio::join!(
+            self.serve::<DetectionTask>(JobKind::Analysis, shutdown),
+            self.serve::<PropagationTask>(JobKind::Propagation, shutdown)
+        );
+    }
+
+    async fn serve<T: Task>(&self, kind: JobKind, shutdown: &CancellationToken) {
+        while let Some(taken) = shutdown.run_until_cancelled(self.queue.take(kind)).await {
+            match taken {
+                Ok(Some(message)) => {
+                    let verdict = shutdown.run_until_cancelled(self.work::<T>(&message)).await;
+                    // One that is lost only means that the part comes again, and is then dropped.
+                    let sent = async {
+                        message
+                            .ack_with(verdict.unwrap_or(AckKind::Nak(None)))
+                            .await
+                            .ok()
+                            .zip(self.link.client.flush().await.ok())
+                    };
+                    drop(tokio::time::timeout(HEARTBEAT, sent).await);
+                }
+                Ok(None) => {}
+                Err(error) => {
+                    tracing::debug!(%error, "no work could be taken");
+                    tokio::time::sleep(RETRY).await;
+                }
+            }
+        }
+    }
+
+    async fn work<T: Task>(&self, message: &Message) -> AckKind {
+        let (Ok(part), Ok(info)) = (rmp_serde::from_slice::<PartId>(&message.payload), message.info()) else {
+            return AckKind::Ack;
+        };
+        let lease = async {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                drop(message.ack_with(AckKind::Progress).await);
+            }
+        };
+        let unwanted = async {
+            while {
+                tokio::time::sleep(HEARTBEAT).await;
+                !matches!(self.link.call(&Call::Part(part.clone(), Step::StillWanted)).await, Ok(Reply::Drop))
+            } {}
+        };
+        let outcome = tokio::select! {
+            outcome = self.carry_out::<T>(&part, info.delivered) => outcome,
+            () = unwanted => Err(stopped()),
+            never = lease => never,
+        };
+        let Err(error) = outcome else { return AckKind::Ack };
+        match self.link.call(&Call::Part(part.clone(), Step::Fail(error.clone()))).await {
+            Ok(Reply::Drop) => {
+                tracing::info!(run = part.run, part = part.number, "dropped a part that is no longer wanted");
+                AckKind::Ack
+            }
+            _ => {
+                tracing::warn!(run = part.run, part = part.number, %error, "a part failed");
+                AckKind::Nak(Some(RETRY))
+            }
+        }
+    }
+
+    /// Dropping the future stops the task.
+    async fn carry_out<T: Task>(&self, part: &PartId, attempt: i64) -> Result<()> {
+        let Reply::Assigned(assignment) =
+            insist(&self.link, &Call::Part(part.clone(), Step::Claim { attempt })).await?
+        else {
+            return Ok(());
+        };
+        tracing::info!(run = part.run, part = part.number, attempt, "took a part");
+        let (Assignment { task, model, media, media_bytes }, stop) = (*assignment, CancellationToken::new());
+        let _stops_on_drop = stop.clone().drop_guard();
+        let (link, call) = (self.link.clone(), Call::Index(media.clone()));
+        let index =
+            self.indexes.get(media.clone(), Priority::Job, |_| async move { insist(&link, &call).await }).await?;
+        let caller = BlockingCaller { link: self.link.clone(), runtime: Handle::current(), stop: stop.clone() };
+        let locating = caller.clone();
+        let file = RemoteFile::new(media_bytes, move || locating.call(&Call::Locate(media.clone())));
+        let (models, scheduler, part) = (self.models.clone(), self.scheduler.clone(), part.clone());
+        let bench =
+            Bench { models, scheduler, runtime: Handle::current(), stop, model, file: Arc::new(file.clone()), index };
+        blocking(move || {
+            let outcome = rmp_serde::from_slice::<T>(&task.0).map_err(other_version)?.run(&bench, |output| {
+                file.check()?;
+                match caller
+                    .call(&Call::Part(part.clone(), Step::Report(Binary(rmp_serde::to_vec_named(&output)?.into()))))?
+                {
+                    Reply::Drop => Err(stopped()),
+                    _ => Ok(()),
+                }
+            });
+            outcome.or_else(|error| file.check().and(Err(error)))
+        })
+        .await
+    }
+}
+
+/// Calls until the server can be reached, so that a restart of NATS costs no work.
+async fn insist<T: DeserializeOwned>(link: &Link, call: &Call) -> Result<T> {
+    loop {
+        match link.call(call).await {
+            Err(error) if error.code == Code::Overloaded => tokio::time::sleep(RETRY).await,
+            outcome => return outcome,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct BlockingCaller {
+    link: Link,
+    runtime: Handle,
+    stop: CancellationToken,
+}
+
+impl BlockingCaller {
+    fn call<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
+        self.runtime.block_on(self.stop.run_until_cancelled(insist(&self.link, call))).unwrap_or_else(|| Err(stopped()))
+    }
+}

@@ -1,0 +1,122 @@
+//! Turns a recorded segment and its journal into media with a layer.
+
+use std::sync::Arc;
+
+use rusqlite::{Connection, params};
+use serde_json::json;
+
+use super::journal::{self, Found};
+use super::retention::Retention;
+use crate::analyze::{Analyzer, interpolated};
+use crate::error::{Code, Result};
+use crate::layers::{DETECTION_PASS, Layer, ModelOutput};
+use crate::library::Media;
+use crate::media::Index;
+use crate::protocol::Recorded;
+use crate::runtime::ModelStamp;
+use crate::settings::Settings;
+use crate::store::{Folder, Store};
+
+/// Boxes are not interpolated between results further apart than this.
+const MAX_INTERPOLATED_SECS: f64 = 2.0;
+
+pub struct Archive {
+    analyzer: Arc<Analyzer>,
+    retention: Retention,
+}
+
+impl Archive {
+    pub fn new(settings: &Settings, analyzer: Arc<Analyzer>) -> Self {
+        Self { analyzer, retention: Retention::new(settings) }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.analyzer.services.store
+    }
+
+    pub fn model(&self) -> ModelStamp {
+        self.analyzer.services.models.stamp(&self.analyzer.model_name)
+    }
+
+    pub fn recover(&self, segments: &[String]) {
+        for segment in segments {
+            if let Err(error) = self.keep(segment) {
+                tracing::error!(segment, %error, "an interrupted recording is left for the next start");
+            }
+        }
+    }
+
+    pub fn enforce_retention(&self) {
+        if let Err(error) = self.retention.enforce(self.store(), &self.analyzer.services.layers) {
+            tracing::error!(%error, "old recordings could not be deleted");
+        }
+    }
+
+    /// `None` for a segment with no whole frame, which is removed, or one that was kept already.
+    pub fn keep(&self, id: &str) -> Result<Option<Recorded>> {
+        let (store, mut recorded) = (self.store(), None);
+        if !store.has_media(id)? {
+            recorded = self.adopt(id)?;
+            if recorded.is_none() {
+                store.remove_file(Folder::Originals, id)?;
+            }
+        }
+        store.remove_journal(id)?;
+        self.enforce_retention();
+        Ok(recorded)
+    }
+
+    fn adopt(&self, id: &str) -> Result<Option<Recorded>> {
+        let has_video = self.store().path(Folder::Originals, id).exists();
+        let Some((header, found)) = journal::read(self.store().open_journal(id)?).filter(|_| has_video) else {
+            return Ok(None);
+        };
+        let mut recorded = Recorded { media: Some(id.to_owned()), layer: None };
+        let add_layer = |db: &Connection, media: &Media, index: &Index| {
+            let layer = Layer {
+                model: Some(header.model),
+                settings: Some(json!(header.settings)),
+                ..Layer::new(media, "Live analysis")
+            };
+            layer.insert(db)?;
+            add_results(db, &layer.id, index, found)?;
+            db.execute("INSERT INTO recordings VALUES (?, ?)", params![id, header.source])?;
+            recorded.layer = Some(layer.id);
+            Ok(())
+        };
+        match self.analyzer.services.library.adopt(
+            id,
+            format!("{} {}.mkv", header.source, header.started_at),
+            add_layer,
+        ) {
+            Err(error) if error.code == Code::UnsupportedMedia => Ok(None),
+            outcome => outcome.map(|()| Some(recorded)),
+        }
+    }
+}
+
+fn add_results(db: &Connection, layer: &str, index: &Index, found: impl Iterator<Item = Found>) -> Result<()> {
+    let (mut previous, mut last_track) = (None::<ModelOutput>, 0);
+    for (frame, objects) in found.filter_map(|(packet, objects)| Some((index.frame_of_packet(packet)?, objects))) {
+        let output = ModelOutput { frame, time_secs: index.time_secs(frame), objects };
+        last_track = output.objects.iter().map(|object| object.track).fold(last_track, u32::max);
+        // A sender's times can put frames in another order than they were analysed in.
+        let is_in_order = previous.as_ref().is_none_or(|previous| previous.frame < frame);
+        if let Some(previous) =
+            previous.as_ref().filter(|previous| output.time_secs - previous.time_secs <= MAX_INTERPOLATED_SECS)
+        {
+            Layer::store_outputs(
+                db,
+                layer,
+                DETECTION_PASS,
+                &interpolated(index, (previous.frame, &previous.objects), (frame, &output.objects)),
+            )?;
+        }
+        if !is_in_order {
+            db.execute("DELETE FROM results WHERE layer = ? AND frame = ?", params![layer, frame])?;
+        }
+        Layer::store_outputs(db, layer, DETECTION_PASS, std::slice::from_ref(&output))?;
+        previous = if is_in_order { Some(output) } else { previous };
+    }
+    Layer::reserve_tracks(db, layer, last_track)
+}

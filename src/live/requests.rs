@@ -1,0 +1,205 @@
+//! What clients ask of live sources.
+
+use std::sync::Arc;
+
+use super::Live;
+use super::source::{Origin, Source, Target};
+use super::streams::{self, StreamUrl};
+use crate::analyze::{Detector, Preset};
+use crate::error::{Code, Result, blocking, fail};
+use crate::layers::checked_text;
+use crate::media::live::Shot;
+use crate::models::sam2::Sam2;
+use crate::protocol::{
+    FollowLive, Following, FramePrompt, LiveFrame, LiveSettings, LiveSource, OpenLive, Recorded, Track, UpdateLive,
+};
+use crate::segment::checked_prompt;
+
+const DEFAULT_PRESET: &str = "fast";
+const DEFAULT_LABEL: &str = "object";
+const MAX_NAME_CHARACTERS: usize = 64;
+/// So that its topics' names fit.
+const MAX_NAME_BYTES: usize = 240;
+const MAX_QUESTION_CHARACTERS: usize = 2000;
+/// Each costs about as much time as a detection.
+const MAX_TARGETS: usize = 4;
+
+/// A camera source's tie to its socket. Dropping this closes the source.
+pub struct Sender(Arc<Source>);
+
+impl Sender {
+    pub fn has_ended(&self) -> bool {
+        self.0.ended.initialized()
+    }
+}
+
+impl Drop for Sender {
+    fn drop(&mut self) {
+        self.0.closing.cancel();
+    }
+}
+
+impl<D: Detector> Live<D> {
+    pub async fn open(self: &Arc<Self>, request: OpenLive) -> Result<(LiveSource, Option<Sender>)> {
+        let OpenLive { name, url, media, repeats, preset, threshold, labels, record, question } = request;
+        let is_forbidden = |character: char| character == '/' || character.is_control();
+        if name.trim().is_empty()
+            || name.chars().count() > MAX_NAME_CHARACTERS
+            || name.len() > MAX_NAME_BYTES
+            || name.contains(is_forbidden)
+        {
+            fail!(BadRequest, "a source's `name` has 1 to {MAX_NAME_CHARACTERS} characters, and no slash");
+        }
+        let origin = match (url, media, repeats) {
+            (None, None, None) => Origin::Camera,
+            (Some(url), None, None) => {
+                let url = StreamUrl::parse(&url.0)?;
+                self.hosts.check(&url).map(|()| Origin::Stream(url))?
+            }
+            (None, Some(media), repeats) => {
+                let media = self.analyzer.services.library.get(&media).await?;
+                self.analyzer.services.library.source(&media)?;
+                if media.frames < 2 {
+                    fail!(BadRequest, "only a video can be replayed");
+                }
+                Origin::Replay { media: media.into(), repeats: repeats == Some(true) }
+            }
+            _ => fail!(BadRequest, "give `url`, or `media` with or without `loop`, or neither for a camera"),
+        };
+        let wanted = UpdateLive { name: name.clone(), preset, threshold, labels, record, question };
+        let settings = self.settle(None, wanted).await?;
+
+        let _changing = self.changing.lock().await;
+        if self.find(&name).is_ok() {
+            fail!(Conflict, "the live source {name:?} is open already; close it, or choose another name");
+        }
+        if self.sources.lock().len() >= self.max_sources {
+            fail!(Overloaded, "{} live sources are open; close one, or raise `max_live_sources`", self.max_sources);
+        }
+        self.store(&name, &origin, Some(&settings)).await?;
+        let source = self.start(name, origin, settings);
+        Ok((source.describe(), matches!(source.origin, Origin::Camera).then(|| Sender(source))))
+    }
+
+    pub async fn update(&self, request: UpdateLive) -> Result<LiveSource> {
+        // Checked before the lock too, since labels can wait for the model.
+        self.analyzer.check_labels(request.labels.as_deref().filter(|labels| !labels.is_empty())).await?;
+        let _changing = self.changing.lock().await;
+        let source = self.find_open(&request.name)?;
+        let current = source.state.lock().settings.clone();
+        let settings = self.settle(Some(current), request).await?;
+        self.store(&source.name, &source.origin, Some(&settings)).await?;
+        source.change(|state| state.settings = settings);
+        Ok(source.describe())
+    }
+
+    /// The checked settings that `wanted` makes of the current ones.
+    async fn settle(&self, current: Option<LiveSettings>, wanted: UpdateLive) -> Result<LiveSettings> {
+        let (record, question) =
+            current.as_ref().map_or((false, None), |current| (current.record, current.question.clone()));
+        let (name, preset) = match current.filter(|_| wanted.preset.is_none()) {
+            Some(LiveSettings { preset, short_side, threshold, labels, .. }) => {
+                (preset, Preset { short_side, threshold, labels, stride: None, detections_per_sec: None })
+            }
+            None => self.analyzer.preset(wanted.preset.unwrap_or_else(|| DEFAULT_PRESET.to_owned())).await?,
+        };
+        let preset = Preset {
+            threshold: wanted.threshold.unwrap_or(preset.threshold),
+            labels: wanted.labels.or(preset.labels).filter(|labels| !labels.is_empty()),
+            ..preset
+        };
+        preset.check()?;
+        self.analyzer.check_labels(preset.labels.as_deref()).await?;
+        let question = wanted.question.or(question).filter(|question| !question.trim().is_empty());
+        if question.as_ref().is_some_and(|question| question.chars().count() > MAX_QUESTION_CHARACTERS) {
+            fail!(BadRequest, "a `question` has at most {MAX_QUESTION_CHARACTERS} characters");
+        }
+        let Preset { short_side, threshold, labels, .. } = preset;
+        Ok(LiveSettings {
+            preset: name,
+            short_side,
+            threshold,
+            labels,
+            record: wanted.record.unwrap_or(record),
+            question,
+        })
+    }
+
+    /// Stores a stream, or without `settings` forgets it.
+    async fn store(&self, name: &str, origin: &Origin, settings: Option<&LiveSettings>) -> Result<()> {
+        let Origin::Stream(url) = origin else { return Ok(()) };
+        let (store, name, url, settings) =
+            (self.analyzer.services.store.clone(), name.to_owned(), url.clone(), settings.cloned());
+        blocking(move || store.write(|db| streams::save(db, &name, &url, settings.as_ref()))).await
+    }
+
+    fn find_open(&self, name: &str) -> Result<Arc<Source>> {
+        self.find(name).and_then(|source| if source.closing.is_cancelled() { Err(closing(name)) } else { Ok(source) })
+    }
+
+    /// It waits only while the recorder's disk is slower than the camera.
+    pub async fn frame(&self, LiveFrame { name, frame, time, image }: LiveFrame) -> Result<()> {
+        let source = self.find(&name)?;
+        if !matches!(source.origin, Origin::Camera) {
+            fail!(Conflict, "the server feeds the live source {name:?} itself");
+        }
+        let check = || {
+            if !(0.0..f64::INFINITY).contains(&time) {
+                fail!(BadRequest, "`time` must be a number of seconds, zero or more");
+            }
+            Shot::from_jpeg(image.0, self.analyzer.services.library.limits)
+        };
+        let shot = check().inspect_err(|_| source.stats.lock().failed += 1)?;
+        let _intake = source.intake.lock().await;
+        if source.closing.is_cancelled() {
+            return Err(closing(&name));
+        }
+        let (serial, entry) = source.receive(shot.sample(time));
+        source.tape.send_async(entry).await.map_err(|_| closing(&name))?;
+        source.offer(serial, frame, time, shot);
+        Ok(())
+    }
+
+    /// The prompt is applied to the next frame that is analysed.
+    pub async fn follow(&self, FollowLive { name, points, bounds, label }: FollowLive) -> Result<Following> {
+        let source = self.find_open(&name)?;
+        let Some(size) = source.newest.borrow().as_ref().map(|frame| frame.shot.size()) else {
+            fail!(Conflict, "the live source {name:?} has no picture yet")
+        };
+        checked_prompt(points.as_deref().unwrap_or_default(), bounds, size)?;
+        let label = checked_text("label", label.as_deref().unwrap_or(DEFAULT_LABEL))?.to_owned();
+        let model = self.analyzer.services.models.get::<Sam2>(&self.mask_model_name).await?;
+        source.change(|state| {
+            if state.targets.len() >= MAX_TARGETS {
+                fail!(Overloaded, "a live source follows at most {MAX_TARGETS} objects; use `live.unfollow` first");
+            }
+            let track = state.new_track();
+            state.targets.insert(
+                track,
+                Target { label, prompt: FramePrompt { frame: 0, points, bounds, rle: None }, size, model },
+            );
+            Ok(Following { track })
+        })
+    }
+
+    pub fn unfollow(&self, name: &str, track: Track) -> Result<()> {
+        match self.find(name)?.change(|state| state.targets.remove(&track)) {
+            Some(_) => Ok(()),
+            None => fail!(NotFound, "the live source {name:?} does not follow track {track}"),
+        }
+    }
+
+    /// Returns once the last segment is media.
+    pub async fn close(&self, name: &str) -> Result<Recorded> {
+        let changing = self.changing.lock().await;
+        let source = self.find(name)?;
+        self.store(name, &source.origin, None).await?;
+        source.closing.cancel();
+        drop(changing);
+        source.ended.wait().await.clone()
+    }
+}
+
+fn closing(name: &str) -> crate::error::Error {
+    Code::Conflict.because(format!("the live source {name:?} is closing; open it again once its topic says `done`"))
+}

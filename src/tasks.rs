@@ -1,0 +1,176 @@
+//! A model's work on a job, cut into tasks that need only the media and the weights. The same task
+//! runs in the job's lane or on a worker, and the lane stores what comes of it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Code, Result, fail};
+use crate::jobs::{Jobs, Run, stopped};
+use crate::layers::{Layer, Layers};
+use crate::library::{Library, Media};
+use crate::media::{FrameReader, Index, Readable};
+use crate::runtime::{Model, ModelPool, ModelStamp, Priority, Scheduler, Work};
+use crate::store::Store;
+
+/// What the features that run models on media share.
+#[derive(Clone)]
+pub struct Services {
+    pub store: Arc<Store>,
+    pub library: Arc<Library>,
+    pub layers: Arc<Layers>,
+    pub jobs: Arc<Jobs>,
+    pub models: Arc<ModelPool>,
+    pub scheduler: Arc<Scheduler>,
+}
+
+/// All that a task may use.
+pub struct Bench {
+    pub models: Arc<ModelPool>,
+    pub scheduler: Arc<Scheduler>,
+    pub runtime: Handle,
+    pub stop: CancellationToken,
+    pub model: ModelStamp,
+    pub file: Arc<dyn Readable>,
+    pub index: Arc<Index>,
+}
+
+impl Bench {
+    pub fn model<M: Model>(&self) -> Result<Arc<M>> {
+        self.runtime
+            .block_on(self.stop.run_until_cancelled(self.models.get_stamped(&self.model)))
+            .unwrap_or_else(|| Err(stopped()))
+    }
+
+    pub fn frames(&self) -> FrameReader {
+        FrameReader::new(self.file.clone(), self.index.clone())
+    }
+
+    /// One turn on the cores. A task takes one for each frame, so that other jobs get theirs in between.
+    pub fn compute<T>(&self, compute: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.scheduler.run_here(Work::new(Priority::Job, self.stop.clone()), compute).map(|(value, _)| value)
+    }
+}
+
+pub trait Task: Serialize + DeserializeOwned {
+    type Output: Serialize + DeserializeOwned;
+
+    fn run(self, bench: &Bench, emit: impl FnMut(Self::Output) -> Result<()>) -> Result<()>;
+}
+
+/// A job as numbered parts.
+pub trait Division {
+    type Task: Task;
+
+    /// The parts to work on now. There are none once the job is done.
+    fn pending(&self) -> Vec<u32>;
+    /// What is left of one part, or with `None` of the whole job.
+    fn task(&self, run: &Run, part: Option<u32>) -> Result<Self::Task>;
+    /// Parts' outputs may come in any order, and more than once.
+    fn accept(&mut self, run: &mut Run, output: <Self::Task as Task>::Output) -> Result<()>;
+}
+
+/// A `Division` whose tasks and outputs are MessagePack.
+pub trait Packed {
+    fn pending_parts(&self) -> Vec<u32>;
+    fn packed_task(&self, run: &Run, part: u32) -> Result<Vec<u8>>;
+    fn accept_packed(&mut self, run: &mut Run, output: &[u8]) -> Result<()>;
+}
+
+impl<D: Division> Packed for D {
+    fn pending_parts(&self) -> Vec<u32> {
+        self.pending()
+    }
+
+    fn packed_task(&self, run: &Run, part: u32) -> Result<Vec<u8>> {
+        Ok(rmp_serde::to_vec_named(&self.task(run, Some(part))?)?)
+    }
+
+    fn accept_packed(&mut self, run: &mut Run, output: &[u8]) -> Result<()> {
+        self.accept(run, rmp_serde::from_slice(output)?)
+    }
+}
+
+/// Other machines that take tasks.
+pub trait Crew: Send + Sync {
+    /// As last heard.
+    fn is_present(&self) -> bool;
+    /// Asks now.
+    fn call_roll(&self, stop: &CancellationToken);
+    /// Returns once no part is pending, or no worker is left.
+    fn farm(&self, run: &mut Run, media: &Media, model: &ModelStamp, job: &mut dyn Packed) -> Result<()>;
+}
+
+/// Where a lane gets its jobs' tasks done.
+#[derive(Clone)]
+pub struct Workshop {
+    pub services: Services,
+    pub runtime: Handle,
+    pub crew: Option<Arc<dyn Crew>>,
+}
+
+/// What a job works on.
+pub struct Subject {
+    pub layer: Layer,
+    pub media: Media,
+    pub index: Arc<Index>,
+    source: crate::media::Source,
+}
+
+impl Subject {
+    /// Call it before storing a result: a source that was rewritten in place no longer has this layer's frames.
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.source.open().map(drop)
+    }
+}
+
+impl Workshop {
+    pub fn subject(&self, run: &Run) -> Result<Subject> {
+        let Services { library, layers, .. } = &self.services;
+        let (layer, media) = layers.find(run.job.layer.as_deref().unwrap_or_default())?;
+        let source = library.source(&media)?;
+        layer.check_current()?;
+        Ok(Subject { index: library.index_now(&media)?, layer, media, source })
+    }
+
+    /// Has the crew do the job while there is one, and otherwise does it here. `queued_with` is the
+    /// model that the job began with, and `model_name` the one that the settings name now.
+    pub fn carry_out(
+        &self,
+        run: &mut Run,
+        subject: &Subject,
+        queued_with: Option<&ModelStamp>,
+        model_name: &str,
+        mut job: impl Division,
+    ) -> Result<()> {
+        let Services { models, scheduler, .. } = self.services.clone();
+        let model = models.stamp(model_name);
+        if queued_with != Some(&model) {
+            fail!(Conflict, "the model, `precision` or `device` has changed since this job was queued; queue it again");
+        }
+        let (file, index) = (Arc::new(subject.source.clone()), subject.index.clone());
+        let bench =
+            Bench { models, scheduler, runtime: self.runtime.clone(), stop: run.stop.clone(), model, file, index };
+        let present_crew = || self.crew.as_ref().filter(|crew| crew.is_present());
+        self.crew.iter().for_each(|crew| crew.call_roll(&run.stop));
+        while !job.pending().is_empty() {
+            if let Some(crew) = present_crew() {
+                crew.farm(run, &subject.media, &bench.model, &mut job)?;
+                continue;
+            }
+            let mut is_handed_over = false;
+            let outcome = job.task(run, None)?.run(&bench, |output| {
+                job.accept(run, output)?;
+                is_handed_over = present_crew().is_some();
+                if is_handed_over { Err(Code::Conflict.because("workers have come")) } else { Ok(()) }
+            });
+            if !is_handed_over {
+                return outcome;
+            }
+        }
+        Ok(())
+    }
+}
