@@ -56,12 +56,12 @@ describe('a predicted box', () => {
   });
 });
 
-test('counts keep each second’s peak, bridge a slow detector but not an outage, and expire', () => {
+test('counts keep each second’s peak of detections, bridge a slow detector but not an outage, and expire', () => {
   const history = new CountHistory();
   const cats = (count: number) => Array.from({ length: count }, () => ({ label: 'cat' }));
   history.note(cats(2), 1000.1);
   history.note(cats(1), 1000.6);
-  history.note(cats(1), 1005);
+  history.note([...cats(1), { label: 'cat', rle: { size: [1, 1], counts: '01' } }], 1005);
   const { labels, analysed } = history.counts(1005.5);
   expect(labels.cat?.slice(-7)).toEqual([0, 2, 2, 2, 0, 0, 1]);
   expect(analysed).toHaveLength(2);

@@ -4,7 +4,7 @@ import type { LivePicture } from '../client/index.ts';
 const MOST_UNANSWERED = 2;
 
 interface Steps<Frame> {
-  encode: (frame: Frame) => Promise<Uint8Array>;
+  encode: (frame: Frame) => Promise<Uint8Array | undefined>;
   send: (picture: LivePicture) => Promise<unknown>;
   onError: (error: unknown) => void;
 }
@@ -24,7 +24,7 @@ export class FrameSender<Frame> {
     this.steps
       .encode(frame)
       .finally(() => (this.isEncoding = false))
-      .then((image) => this.steps.send({ frame: this.nextFrame++, time: timeSecs, image }))
+      .then((image) => image && this.steps.send({ frame: this.nextFrame++, time: timeSecs, image }))
       .catch(this.steps.onError)
       .finally(() => this.unanswered--);
   }

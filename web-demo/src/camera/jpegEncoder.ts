@@ -6,8 +6,10 @@ export class JpegEncoder {
     this.worker.onerror = () => onBroken('The picture encoder did not start. Reload the page, and try again.');
   }
 
-  async encode(video: HTMLVideoElement): Promise<Uint8Array> {
-    const bitmap = await createImageBitmap(video);
+  /** Gives nothing if the video has no picture to give, as just after it starts. */
+  async encode(video: HTMLVideoElement): Promise<Uint8Array | undefined> {
+    const bitmap = await createImageBitmap(video).catch(() => undefined);
+    if (!bitmap) return undefined;
     const { port1, port2 } = new MessageChannel();
     this.worker.postMessage(bitmap, [bitmap, port2]);
     const { data } = await new Promise<MessageEvent<ArrayBuffer | string>>((resolve) => (port1.onmessage = resolve));

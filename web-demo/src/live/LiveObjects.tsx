@@ -15,7 +15,7 @@ function ObjectRow({ track, source: { name, following }, feed, run }: SourcePart
     if (isFollowed) return unfollow(name, track);
     if (!result || !object) return;
     // The server looks for it in the newest frame, which is later than this result's.
-    await follow(name, { box: predicted(object, result.latency_ms / 1000, result).box, label: object.label });
+    await follow(name, { box: predicted(object, feed.resultAgeSecs, result).box, label: object.label });
   };
   return (
     <li class="row">

@@ -1,12 +1,14 @@
 import { viewerHref } from '../app/route.ts';
-import { findMedia } from '../library/library.ts';
-import { formatDuration } from '../ui/format.ts';
-import type { Feed } from './feed.ts';
+import { library } from '../library/library.ts';
+import { formatDate, formatDuration } from '../ui/format.ts';
 
-export function Recordings({ feed, isRecording }: { feed: Feed; isRecording: boolean }) {
-  const segments = feed.recordings.value.flatMap(({ media: id, layer }) => {
-    const media = findMedia(id);
-    return media ? [{ media, layer }] : [];
+/** The server names a segment after its source and its start. Unlike `recorded` events, names outlast a reload. */
+const SEGMENT_NAME = /^(.+) (\d{4}-\d\d-\d\d) (\d\d)\.(\d\d)\.(\d\d) UTC\.mkv$/;
+
+export function Recordings({ name, isRecording }: { name: string; isRecording: boolean }) {
+  const segments = (library.value ?? []).flatMap((media) => {
+    const [, source, day, ...time] = SEGMENT_NAME.exec(media.name) ?? [];
+    return source === name ? [{ media, startedAt: `${day}T${time.join(':')}Z` }] : [];
   });
   if (segments.length === 0 && !isRecording) return null;
   return (
@@ -14,10 +16,10 @@ export function Recordings({ feed, isRecording }: { feed: Feed; isRecording: boo
       <h2>Recordings</h2>
       {isRecording && <small class="muted">Each segment joins the library, with its results, when it ends.</small>}
       <ul hidden={segments.length === 0}>
-        {segments.map(({ media, layer }) => (
+        {segments.map(({ media, startedAt }) => (
           <li key={media.id} class="row">
-            <a class="grow ellipsis" href={viewerHref(media.id, layer)}>
-              {media.name}
+            <a class="grow ellipsis" href={viewerHref(media.id)}>
+              {formatDate(startedAt)}
             </a>
             <span class="muted numeric">{formatDuration(media.duration)}</span>
           </li>

@@ -40,7 +40,7 @@ function OpenSource({ source, feed }: { source: LiveSource; feed: Feed }) {
         <LiveObjects {...parts} />
         <QuestionPanel {...parts} />
         <DetectionPanel {...parts} />
-        <Recordings feed={feed} isRecording={source.record} />
+        <Recordings name={source.name} isRecording={source.record} />
       </aside>
     </main>
   );
@@ -56,7 +56,7 @@ function ClosedSource({ feed }: { feed: Feed }) {
           <h1>{`${feed.name} is not live`}</h1>
           <p class="muted">{isReopening ? 'Opening it again…' : 'It will appear here if it opens.'}</p>
           <Failure message={cameraFailures.value.get(feed.name) ?? feed.failure.value} />
-          <Recordings feed={feed} isRecording={false} />
+          <Recordings name={feed.name} isRecording={false} />
           <a href={LIVE_HREF}>All sources</a>
         </>
       )}

@@ -12,7 +12,7 @@ function Summary({ source, feed }: { source: LiveSource; feed: Feed }) {
   const latencyMs = feed.stats.value?.latency_ms;
   return (
     <div class="row muted">
-      <span class="grow ellipsis">{[describeKind(source), ...counts.sort()].join(' · ')}</span>
+      <span class="grow ellipsis">{counts.sort().join(' · ') || describeKind(source)}</span>
       {source.state === 'online' && latencyMs ? <span class="numeric">{formatMs(latencyMs)}</span> : null}
     </div>
   );

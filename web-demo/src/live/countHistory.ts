@@ -4,9 +4,12 @@ export const HISTORY_SECS = 120;
 /** Results can be more than a second apart, and a count holds until the next. */
 const LONGEST_HOLD_SECS = 3;
 
-export function countByLabel(objects: readonly Pick<TrackedObject, 'label'>[]): Map<string, number> {
+type Counted = readonly Pick<TrackedObject, 'label' | 'rle'>[];
+
+/** Of detections alone: a followed mask is often of something that is detected too. */
+export function countByLabel(objects: Counted): Map<string, number> {
   const counts = new Map<string, number>();
-  for (const { label } of objects) counts.set(label, (counts.get(label) ?? 0) + 1);
+  for (const { label } of objects.filter(({ rle }) => !rle)) counts.set(label, (counts.get(label) ?? 0) + 1);
   return counts;
 }
 
@@ -14,7 +17,7 @@ export function countByLabel(objects: readonly Pick<TrackedObject, 'label'>[]): 
 export class CountHistory {
   private readonly bySecond = new Map<number, Map<string, number>>();
 
-  note(objects: readonly Pick<TrackedObject, 'label'>[], atSecs: number): void {
+  note(objects: Counted, atSecs: number): void {
     const second = Math.floor(atSecs);
     const peaks = this.bySecond.get(second) ?? new Map<string, number>();
     for (const [label, count] of countByLabel(objects)) peaks.set(label, Math.max(count, peaks.get(label) ?? 0));

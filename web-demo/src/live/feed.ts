@@ -1,7 +1,7 @@
 import { batch, signal } from '@preact/signals';
 import { useLayoutEffect, useMemo } from 'preact/hooks';
 import { socket } from '../app/server.ts';
-import type { LiveResult, LiveStats, Recording, TopicEvent } from '../client/index.ts';
+import type { LiveResult, LiveStats, TopicEvent } from '../client/index.ts';
 import { CountHistory } from './countHistory.ts';
 
 export interface Answer {
@@ -17,15 +17,19 @@ export class Feed {
   /** The answer that is being written, and the last whole one. */
   readonly draft = signal<Answer | undefined>(undefined);
   readonly answer = signal<(Answer & { question: string }) | undefined>(undefined);
-  /** Newest first. */
-  readonly recordings = signal<readonly Recording[]>([]);
   readonly warning = signal<string | undefined>(undefined);
   /** Why the source ended, if it failed. */
   readonly failure = signal<string | undefined>(undefined);
+  private resultAtMs = 0;
   private holders = 0;
   private unsubscribe: (() => void) | undefined;
 
   constructor(readonly name: string) {}
+
+  /** How much older than the server's newest frame `result` is by now. */
+  get resultAgeSecs(): number {
+    return ((this.result.peek()?.latency_ms ?? 0) + performance.now() - this.resultAtMs) / 1000;
+  }
 
   /** Listens until every returned function has been called. */
   hold(): () => void {
@@ -45,7 +49,8 @@ export class Feed {
   private receive(event: TopicEvent<`live/${string}`>): void {
     switch (event.type) {
       case 'result':
-        this.history.note(event.objects, performance.now() / 1000);
+        this.resultAtMs = performance.now();
+        this.history.note(event.objects, this.resultAtMs / 1000);
         this.result.value = event;
         this.failure.value = undefined;
         break;
@@ -64,22 +69,13 @@ export class Feed {
       case 'warning':
         this.warning.value = event.message;
         break;
-      case 'recorded':
-        return this.addRecording(event);
       case 'offline':
-        return this.forgetPresent();
       case 'done':
-        this.addRecording(event);
         return this.forgetPresent();
       case 'failed':
         this.failure.value = event.message;
         return this.forgetPresent();
     }
-  }
-
-  private addRecording({ media, layer }: Partial<Recording>): void {
-    if (!media || !layer || this.recordings.value.some((known) => known.media === media)) return;
-    this.recordings.value = [{ media, layer }, ...this.recordings.value];
   }
 
   private forgetPresent(): void {
@@ -89,7 +85,7 @@ export class Feed {
 
 const feeds = new Map<string, Feed>();
 
-/** Shared, because a topic has one listener, and kept, so that counts and recordings outlast a change of page. */
+/** Shared, because a topic has one listener, and kept, so that counts outlast a change of page. */
 export function feedOf(name: string): Feed {
   const feed = feeds.get(name) ?? new Feed(name);
   feeds.set(name, feed);
