@@ -50,7 +50,7 @@ test('a file is imported from a server folder, and outlives its deletion', async
   await mkdir(folder);
   await copyFile(photoPath('astronaut'), join(folder, 'astronaut.png'));
   await writeFile(config, `import_folders = ${JSON.stringify([folder])}`);
-  await server.start('--config', config);
+  await server.start({}, '--config', config);
   await page.reload();
 
   await app.button('Import from server').click();

@@ -1,4 +1,4 @@
-import { test as base, expect } from '@playwright/test';
+import { test as base, type BrowserContext, expect, type Page } from '@playwright/test';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,6 +9,13 @@ interface Fixtures {
   scratchDir: string;
   server: Server;
   app: App;
+  /** Opens an address in a browser context of its own, as another person would. */
+  visit: (url: string) => Promise<App>;
+}
+
+function collectProblems(page: Page, problems: string[]): void {
+  page.on('pageerror', (error) => problems.push(error.message));
+  page.on('console', (message) => /Content.Security.Policy/.test(message.text()) && problems.push(message.text()));
 }
 
 /** Each test gets its own server with an empty library, and the app open on it. */
@@ -33,12 +40,25 @@ export const test = base.extend<Fixtures>({
 
   app: async ({ page, server }, use) => {
     const problems: string[] = [];
-    page.on('pageerror', (error) => problems.push(error.message));
-    page.on('console', (message) => /Content.Security.Policy/.test(message.text()) && problems.push(message.text()));
+    collectProblems(page, problems);
     const app = new App(page);
     await page.goto(server.url);
     await expect(app.connection).toHaveText('Connected');
     await use(app);
+    expect(problems).toEqual([]);
+  },
+
+  visit: async ({ browser }, use) => {
+    const problems: string[] = [];
+    const contexts: BrowserContext[] = [];
+    await use(async (url) => {
+      const page = await browser.newPage();
+      contexts.push(page.context());
+      collectProblems(page, problems);
+      await page.goto(url);
+      return new App(page);
+    });
+    for (const context of contexts) await context.close();
     expect(problems).toEqual([]);
   },
 });

@@ -1,11 +1,15 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { resolve } from 'node:path';
+import { readFile } from 'node:fs/promises';
+import { basename, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import { HttpClient, type Media } from '../../src/client/index.ts';
 import { REPOSITORY_ROOT } from './ffmpeg.ts';
 
 const BINARY = process.env.SERVER_BINARY ?? resolve(REPOSITORY_ROOT, 'target/release/framewire');
 const SHUTDOWN_LIMIT_MS = 10_000;
+
+export const TOKENS = { full: 'a-token-for-the-browser-tests', view: 'a-token-that-only-watches' };
 
 /** The real binary, on a free port. Started again, it keeps its port and its data. */
 export class Server {
@@ -16,9 +20,23 @@ export class Server {
 
   constructor(private readonly dataDir: string) {}
 
-  async start(...extraArgs: string[]): Promise<void> {
+  /** With full access. A server without a token ignores ours. */
+  get http(): HttpClient {
+    return new HttpClient({ baseUrl: this.url, token: TOKENS.full });
+  }
+
+  async upload(path: string, name = basename(path)): Promise<Media> {
+    return this.http.uploadMedia(name, new Blob([new Uint8Array(await readFile(path))]));
+  }
+
+  startWithTokens(env: Record<string, string> = {}): Promise<void> {
+    return this.start({ FRAMEWIRE_TOKEN: TOKENS.full, FRAMEWIRE_VIEW_TOKEN: TOKENS.view, ...env });
+  }
+
+  async start(env: Record<string, string> = {}, ...extraArgs: string[]): Promise<void> {
     await this.stop();
-    const child = spawn(BINARY, ['serve', '--bind', this.address, '--data-dir', this.dataDir, ...extraArgs]);
+    const args = ['serve', '--bind', this.address, '--data-dir', this.dataDir, ...extraArgs];
+    const child = spawn(BINARY, args, { env: { ...process.env, ...env } });
     this.child = child;
     child.stderr.on('data', (chunk: Buffer) => (this.log += chunk.toString()));
     this.address = await new Promise((resolve, reject) => {
