@@ -77,7 +77,10 @@ test('a page on another origin uses the socket and video with a view-only ticket
       expect(await page.evaluate(converse, { url: urls.socket(), requests })).toBe('refused');
     });
   } finally {
-    for (const site of [allowed, stranger]) site.close().closeAllConnections();
+    for (const site of [allowed, stranger]) {
+      site.close();
+      site.closeAllConnections();
+    }
   }
 });
 

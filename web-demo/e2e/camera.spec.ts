@@ -2,12 +2,13 @@ import { expect } from '@playwright/test';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { FrameResult } from '../src/client/index.ts';
 import { findChromium, QUIET_NETWORK_FLAGS } from './support/chromium.ts';
 import { ffmpeg } from './support/ffmpeg.ts';
 import { test } from './support/fixtures.ts';
 import { LivePage } from './support/livePage.ts';
 import { Reviewer } from './support/reviewer.ts';
-import { drawSwayClip, sight } from './support/sceneClip.ts';
+import { drawSwayClip, sight, SWAY_MIDDLE_PX } from './support/sceneClip.ts';
 
 const NAME = 'Front door';
 const FEED_PATH = join(tmpdir(), `framewire-camera-${process.pid}.y4m`);
@@ -76,10 +77,14 @@ test('a camera is analysed, watched, recorded and brought back', async ({ app, p
     await expect(page.locator('.picture video')).toBeVisible();
     const { frames } = await server.http.getMedia(app.mediaId);
     const results = await server.http.listResults(await page.getByLabel('Shown layer').inputValue());
-    const detected = results.filter(({ objects }) => objects[0]?.source === 'model').map(({ frame }) => frame);
+    const detected = results.filter(({ objects }) => objects[0]?.source === 'model');
     expect(frames).toBeGreaterThan(detected.length);
-    for (const share of [0.1, 0.35, 0.6, 0.85]) {
-      const frame = detected[Math.floor(share * detected.length)] ?? NaN;
+    // In the middle she is fastest, so there a wrong frame shows most.
+    const offMiddlePx = ({ objects: [person] }: FrameResult) =>
+      person ? Math.abs((person.box[0] + person.box[2]) / 2 - SWAY_MIDDLE_PX) : Infinity;
+    const checked = detected.sort((a, b) => offMiddlePx(a) - offMiddlePx(b)).slice(0, 3);
+    expect(checked).toHaveLength(3);
+    for (const { frame } of checked) {
       await app.goToFrame(frame);
       await expect(reviewer.boxes).toHaveAttribute('data-frame', String(frame));
       const [seen] = await sight(app.picture, { picture: 'video', overlay: '.result-canvas' });

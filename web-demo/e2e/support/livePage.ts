@@ -1,10 +1,9 @@
 import { expect, type Locator } from '@playwright/test';
 import type { App } from './app.ts';
-import { sight, type Sighting } from './sceneClip.ts';
+import { sight, type Sighting, SWAY_MIDDLE_PX } from './sceneClip.ts';
 
 const LAYERS = { picture: '.live-picture', overlay: '.live-overlay' };
-/** The astronaut crosses 200 px, at up to 100 px a second. */
-const PLACES_PX = [205, 278, 350];
+const PLACES_PX = [-70, 0, 70].map((offsetPx) => SWAY_MIDDLE_PX + offsetPx);
 const PLACE_REACH_PX = 30;
 const HIT_PX = 15;
 const REFRESHES_PER_LOOK = 20;

@@ -26,6 +26,8 @@ export function drawSwayClip(path: string): Promise<void> {
 
 /** From the left edge of her photo to the middle of the astronaut. */
 const PHOTO_TO_PERSON_PX = 128;
+/** She sways 100 px to each side of this. */
+export const SWAY_MIDDLE_PX = 150 + PHOTO_TO_PERSON_PX;
 
 export interface Sighting {
   /** The middle of the astronaut, from the picture's own pixels. */

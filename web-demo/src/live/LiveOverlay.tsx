@@ -7,6 +7,7 @@ import { labelColour, objectColour } from '../ui/labelColour.ts';
 import { useDisplayClock } from '../ui/useDisplayClock.ts';
 import type { Feed } from './feed.ts';
 import { predicted } from './motion.ts';
+import { paintMask } from './paintMask.ts';
 import type { Shot } from './shot.ts';
 
 /** Boxes glide on between pictures, but do not leave a picture that has stalled. */
@@ -26,11 +27,22 @@ export function LiveOverlay({ feed, shot }: { feed: Feed; shot: ReadonlySignal<S
     if (!result?.objects.length || !shown || Math.abs(shown.timeSecs - result.time) > STALE_RESULT_SECS) return;
     const glideMs = Math.max(0, Math.min(LONGEST_GLIDE_MS, nowMs.value - shown.shownAtMs));
     const ageSecs = shown.timeSecs + glideMs / 1000 - result.time;
-    for (const object of result.objects) {
-      const { box, maskShift } = predicted(object, ageSecs, result);
-      const caption = scoredCaption(trackTitle(object), object, canvas);
-      const look = { caption, colour: liveColour(object), canvas, scale: canvas.width / result.width, maskShift };
-      paintObject(context, { box, rle: object.rle }, look);
+    const scale = canvas.width / result.width;
+    const placed = result.objects.map((object) => ({
+      object,
+      colour: liveColour(object),
+      ...predicted(object, ageSecs, result),
+    }));
+    // Masks first, so that none tints a caption.
+    for (const { object, colour, maskShift } of placed) {
+      if (object.rle) paintMask(context, object.rle, { colour, shift: maskShift, scale });
+    }
+    for (const { object, colour, box } of placed) {
+      paintObject(
+        context,
+        { box },
+        { caption: scoredCaption(trackTitle(object), object, canvas), colour, canvas, scale },
+      );
     }
   };
   return <Canvas class="live-overlay" paint={paint} />;

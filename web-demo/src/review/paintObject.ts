@@ -1,4 +1,4 @@
-import type { Box, Position, TrackedObject } from '../client/index.ts';
+import type { Box, TrackedObject } from '../client/index.ts';
 import { pixelsOf } from '../segment/drawMask.ts';
 import type { Size } from '../ui/Canvas.tsx';
 
@@ -6,7 +6,7 @@ const CAPTION_HEIGHT_PX = 18;
 const CAPTION_PADDING_PX = 5;
 const LONGEST_CAPTION_PX = 240;
 const HANDLE_PX = 7;
-const MASK_OPACITY = 0.45;
+export const MASK_OPACITY = 0.45;
 const NARROWEST_WITH_SCORES_PX = 480;
 
 interface Look {
@@ -16,8 +16,6 @@ interface Look {
   canvas: Size;
   /** CSS pixels to a display pixel. */
   scale: number;
-  /** In display pixels. */
-  maskShift?: Position;
 }
 
 /** Adds a model's score to the title, where there is room. */
@@ -53,7 +51,6 @@ export function paintObject(
   if (object.rle) {
     context.save();
     context.scale(look.scale, look.scale);
-    if (look.maskShift) context.translate(look.maskShift.x, look.maskShift.y);
     context.globalAlpha = MASK_OPACITY;
     context.fill(pixelsOf(object.rle));
     context.restore();

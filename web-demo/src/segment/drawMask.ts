@@ -8,7 +8,6 @@ export interface MaskStyle {
 
 const OUTLINE_WIDTH_PX = 1.5;
 const DASH_PX = 5;
-const MOST_KEPT_PATHS = 64;
 
 function outlineOf(mask: Mask): Path2D {
   const path = new Path2D();
@@ -21,18 +20,9 @@ function outlineOf(mask: Mask): Path2D {
   return path;
 }
 
-/** A live mask is drawn at every refresh of the display, until the next one comes. */
-let recentPaths = new WeakMap<Rle, Path2D>();
-let recentCount = 0;
-
 /** In the mask's own pixels. */
 export function pixelsOf(rle: Rle): Path2D {
-  const known = recentPaths.get(rle);
-  if (known) return known;
-  // Stored layers keep thousands of masks alive, whose paths would be far larger than they are.
-  if (++recentCount % MOST_KEPT_PATHS === 0) recentPaths = new WeakMap();
   const path = new Path2D();
-  recentPaths.set(rle, path);
   forEachColumnSpan(rle, (x, y, lengthPx) => path.rect(x, y, 1, lengthPx));
   return path;
 }
