@@ -1,12 +1,13 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use framewire::nn::{Allocator, keep_large_blocks};
 
-// Layers allocate megabytes at a time, which the system allocator would map and unmap each time.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> ExitCode {
+    keep_large_blocks();
     match framewire::cli::Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

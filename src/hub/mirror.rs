@@ -38,14 +38,16 @@ impl Hub {
     #[must_use]
     pub fn repeat(&self, topic: &str, epoch: &str, events: Vec<Arc<Event>>) -> bool {
         self.with_topic(topic, |_, topic| {
-            topic.cursor().epoch == epoch
+            let is_whole = topic.cursor().epoch == epoch
                 && events.into_iter().all(|event| {
                     let seq = event.seq;
                     if seq == topic.seq + 1 {
-                        topic.publish(event, self.bounds);
+                        topic.add_to_burst(event, self.bounds);
                     }
                     seq <= topic.seq
-                })
+                });
+            topic.end_burst();
+            is_whole
         })
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Locks are taken in one order: the topic map, a topic, then an outbox.
 
+mod burst;
 mod event;
 mod mirror;
 mod outbox;
@@ -11,12 +12,14 @@ mod tests;
 mod topic;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use dashmap::DashMap;
 use serde::Serialize;
 
+pub use self::burst::Burst;
 pub use self::event::{Event, Kind};
 use self::outbox::Slot;
 pub use self::outbox::{Outbox, Overflow, Sink};
@@ -36,6 +39,8 @@ pub struct Hub {
     socket_queue_bytes: usize,
     socket_reply_bytes: usize,
     max_topics: usize,
+    /// Whether a subscriber has left a topic with no events since those were last cleared.
+    has_blank_topics: AtomicBool,
     replay_lifetime: Duration,
     terminal_lifetime: Duration,
 }
@@ -70,6 +75,7 @@ impl Hub {
     pub fn new(settings: &Settings) -> Self {
         Self {
             topics: DashMap::new(),
+            has_blank_topics: false.into(),
             bounds: Bounds { events: settings.queue_events.get(), bytes: settings.queue_mb.bytes() },
             socket_queue_bytes: settings.socket_queues_mb.bytes(),
             socket_reply_bytes: settings.socket_replies_mb.bytes(),
@@ -96,14 +102,19 @@ impl Hub {
         if topic.len() > MAX_TOPIC_BYTES {
             fail!(BadRequest, "a topic's name has at most {MAX_TOPIC_BYTES} bytes");
         }
-        if !self.topics.contains_key(topic) && self.topics.len() >= self.max_topics {
+        let is_full = || !self.topics.contains_key(topic) && self.topics.len() >= self.max_topics;
+        // Otherwise a viewer could fill the table by subscribing and leaving.
+        if is_full() && self.has_blank_topics.swap(false, Relaxed) {
+            self.topics.retain(|_, topic| topic.seq > 0 || topic.has_subscribers());
+        }
+        if is_full() {
             fail!(Overloaded, "the server has {} topics already; reuse one, or raise `max_topics`", self.max_topics);
         }
         Ok(())
     }
 
-    /// Sends `fields`, which must serialize as a map, to the topic's subscribers.
-    pub fn try_publish(&self, topic: &str, kind: Kind, fields: &impl Serialize) -> Result<()> {
+    /// Numbers an event of `fields`, which must serialize as a map, and keeps it for `end_burst`.
+    fn add_to_burst(&self, topic: &str, kind: Kind, fields: &impl Serialize) -> Result<()> {
         self.with_topic(topic, |name, topic| {
             let event = Event::new(name, topic.seq + 1, kind, fields)?;
             if event.size_bytes() > self.bounds.bytes {
@@ -113,16 +124,21 @@ impl Hub {
                     event.size_bytes()
                 );
             }
-            topic.publish(event.into(), self.bounds);
+            topic.add_to_burst(event.into(), self.bounds);
             METRICS.events_published.inc();
             Ok(())
         })
     }
 
-    /// As `try_publish`, for the server's own events: the store holds the truth, so work goes on.
+    fn end_burst(&self, topic: &str) {
+        self.with_topic(topic, |_, topic| topic.end_burst());
+    }
+
+    /// For the server's own events. The store holds the truth, so work goes on if one cannot be sent.
     pub fn publish(&self, topic: &str, kind: Kind, fields: &impl Serialize) {
-        if let Err(error) = self.try_publish(topic, kind, fields) {
-            tracing::warn!(topic, %error, "an event was not published");
+        match self.add_to_burst(topic, kind, fields) {
+            Ok(()) => self.end_burst(topic),
+            Err(error) => tracing::warn!(topic, %error, "an event was not published"),
         }
     }
 
@@ -179,6 +195,9 @@ impl Hub {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.hub.with_topic(&self.topic, |_, topic| topic.unsubscribe(&self.outbox, self.slot));
+        self.hub.with_topic(&self.topic, |_, topic| {
+            topic.unsubscribe(&self.outbox, self.slot);
+            self.hub.has_blank_topics.fetch_or(topic.seq == 0, Relaxed);
+        });
     }
 }

@@ -132,7 +132,9 @@ impl Outbox {
     /// Gives the sink all that it takes. `drainer` is woken when there is more.
     pub fn drain(&self, sink: &mut impl Sink, drainer: &Waker) {
         let state = &mut *self.state.lock();
-        state.drainer = Some(drainer.clone());
+        if state.drainer.as_ref().is_none_or(|known| !known.will_wake(drainer)) {
+            state.drainer = Some(drainer.clone());
+        }
         while sink.takes_reply()
             && let Some(reply) = state.replies.pop_front()
         {
@@ -173,26 +175,26 @@ impl Outbox {
         }
     }
 
-    pub(super) fn push(&self, slot: Slot, event: &Arc<Event>) {
-        let mut guard = self.state.lock();
-        let state = &mut *guard;
-        let Some((_, queue)) = state.queues[slot].as_mut().filter(|(_, queue)| !state.is_closed && queue.lacks(event))
-        else {
-            return;
-        };
+    /// Returns the drainer if it should be woken.
+    #[must_use]
+    pub(super) fn push<'a>(&self, slot: Slot, events: impl IntoIterator<Item = &'a Arc<Event>>) -> Option<Waker> {
+        let state = &mut *self.state.lock();
+        let (_, queue) = state.queues[slot].as_mut().filter(|_| !state.is_closed)?;
+        let (was_empty, mut fits) = (queue.is_empty(), true);
+        state.queued_bytes -= queue.size_bytes();
+        for event in events {
+            fits = fits && (!queue.lacks(event) || queue.push(event.clone(), self.bounds));
+        }
+        state.queued_bytes += queue.size_bytes();
         // With events waiting, the drainer is due already or is waiting for its reader.
-        let drainer = state.drainer.take_if(|_| state.turns.is_empty());
-        if queue.is_empty() {
+        let was_idle = state.turns.is_empty();
+        if was_empty && !queue.is_empty() {
             state.turns.push_back(slot);
         }
-        state.queued_bytes -= queue.size_bytes();
-        let fits = queue.push(event.clone(), self.bounds);
-        state.queued_bytes += queue.size_bytes();
         if !fits || !state.shrink_to(self.max_queued_bytes) {
             self.fail(state, Overflow::Terminals);
         }
-        drop(guard);
-        drainer.into_iter().for_each(Waker::wake);
+        state.drainer.take_if(|_| was_idle)
     }
 }
 

@@ -171,7 +171,7 @@ fn a_queue_holds_one_picture_of_any_size_and_a_newcomer_gets_the_newest() {
     let (early, late) = (hub.outbox(Encoding::Json), hub.outbox(Encoding::Json));
     let _early = subscribe(&hub, "t", &early, None);
     for kind in [Kind::Picture, Kind::Done, Kind::Picture, Kind::Picture] {
-        hub.try_publish("t", kind, if kind == Kind::Picture { &large } else { &Value::Null }).unwrap();
+        hub.publish("t", kind, if kind == Kind::Picture { &large } else { &Value::Null });
     }
     let _late = subscribe(&hub, "t", &late, None);
     assert_eq!(outline(&early), ["lagged 1", "done 2", "lagged 1", "picture 4"]);
@@ -195,4 +195,19 @@ fn a_mirror_closes_a_gap_with_every_terminal_or_else_sends_its_viewers_away() {
     assert_eq!((outline(&outbox), outbox.overflow()), (vec![], None));
     miss(&[Kind::Done; 7]);
     assert_eq!(outbox.overflow(), Some(Overflow::Terminals));
+}
+
+#[test]
+fn a_burst_reaches_each_subscriber_once_even_one_that_joins_in_its_middle() {
+    let hub = hub(256);
+    let (early, late, mut burst) = (hub.outbox(Encoding::Json), hub.outbox(Encoding::Json), Burst::new(hub.clone()));
+    let _early = subscribe(&hub, "t", &early, None);
+    burst.publish("t".into(), Kind::Data, &json!({})).unwrap();
+    let _late = subscribe(&hub, "t", &late, None);
+    burst.publish("t".into(), Kind::Data, &json!({})).unwrap();
+    drop(burst);
+    assert_eq!(
+        (outline(&early), outline(&late)),
+        (vec!["data 1".to_owned(), "data 2".into()], vec!["data 2".to_owned()])
+    );
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub struct Topic {
     pub last_used: Instant,
     /// By the outbox's address, and the slot there.
     subscribers: HashMap<(usize, Slot), Arc<Outbox>>,
+    /// Numbered, and not yet given to the subscribers.
+    burst: Vec<Arc<Event>>,
     /// The latest events. Only a relay's can have gaps.
     replay: Kept,
     /// Terminal events that have left `replay`.
@@ -72,6 +75,7 @@ impl Topic {
             seq: 0,
             last_used: Instant::now(),
             subscribers: HashMap::new(),
+            burst: Vec::new(),
             replay: Kept::default(),
             older_terminals: Kept::default(),
             forgotten_terminal_seq: 0,
@@ -87,13 +91,29 @@ impl Topic {
     }
 
     pub fn publish(&mut self, event: Arc<Event>, bounds: Bounds) {
+        self.add_to_burst(event, bounds);
+        self.end_burst();
+    }
+
+    /// Subscribers get the event at `end_burst`, which costs each of them one lock and one write for the whole burst.
+    pub fn add_to_burst(&mut self, event: Arc<Event>, bounds: Bounds) {
         self.seq = event.seq;
-        for ((_, slot), outbox) in &self.subscribers {
-            outbox.push(*slot, &event);
-        }
         let replayed = if event.kind == Kind::Picture { Bounds { events: 1, ..bounds } } else { bounds };
+        self.burst.push(event.clone());
         self.replay.push(event);
         self.trim(replayed, bounds);
+    }
+
+    pub fn end_burst(&mut self) {
+        let burst = std::mem::take(&mut self.burst);
+        // All are woken afterwards, so that none contends for the events while they are handed out.
+        let drainers: Vec<_> = self
+            .subscribers
+            .iter()
+            .filter(|_| !burst.is_empty())
+            .filter_map(|((_, slot), outbox)| outbox.push(*slot, &burst))
+            .collect();
+        drainers.into_iter().for_each(Waker::wake);
     }
 
     fn trim(&mut self, replayed: Bounds, terminals: Bounds) {
@@ -162,7 +182,10 @@ impl Topic {
         }
         opening.preface.iter().for_each(|message| outbox.reply(message.bytes(outbox.encoding).clone()));
         let slot = outbox.open_queue(name, opening.start_seq);
-        opening.missed.iter().chain(self.kept_after(opening.start_seq)).for_each(|event| outbox.push(slot, event));
+        outbox
+            .push(slot, opening.missed.iter().chain(self.kept_after(opening.start_seq)))
+            .into_iter()
+            .for_each(Waker::wake);
         self.subscribers.insert((Arc::as_ptr(outbox).addr(), slot), outbox.clone());
         slot
     }

@@ -41,7 +41,7 @@ impl Archive {
     pub fn recover(&self, segments: &[String]) {
         for segment in segments {
             if let Err(error) = self.keep(segment) {
-                tracing::error!(segment, %error, "an interrupted recording is left for the next start");
+                tracing::error!(segment, %error, "an interrupted recording could not be added to the library");
             }
         }
     }
@@ -52,25 +52,31 @@ impl Archive {
         }
     }
 
-    /// `None` for a segment with no whole frame, which is removed, or one that was kept already.
+    /// `None` for a segment that nothing was written to, or one that was kept already. After any
+    /// other failure than an unreadable file, the next start tries again.
     pub fn keep(&self, id: &str) -> Result<Option<Recorded>> {
-        let (store, mut recorded) = (self.store(), None);
-        if !store.has_media(id)? {
-            recorded = self.adopt(id)?;
-            if recorded.is_none() {
-                store.remove_file(Folder::Originals, id)?;
-            }
-        }
+        let store = self.store();
+        let is_empty = match store.path(Folder::Originals, id).metadata() {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => true,
+            metadata => metadata?.len() == 0,
+        };
+        let outcome = match (store.has_media(id)?, is_empty) {
+            (true, _) => Ok(None),
+            (false, true) => store.remove_file(Folder::Originals, id).map(|()| None),
+            (false, false) => match self.adopt(id) {
+                Err(error) if error.code == Code::UnsupportedMedia => {
+                    Err(error.during(format_args!("it is kept as {} in the data folder", store.set_aside(id)?)))
+                }
+                outcome => Ok(Some(outcome?)),
+            },
+        };
         store.remove_journal(id)?;
         self.enforce_retention();
-        Ok(recorded)
+        outcome
     }
 
-    fn adopt(&self, id: &str) -> Result<Option<Recorded>> {
-        let has_video = self.store().path(Folder::Originals, id).exists();
-        let Some((header, found)) = journal::read(self.store().open_journal(id)?).filter(|_| has_video) else {
-            return Ok(None);
-        };
+    fn adopt(&self, id: &str) -> Result<Recorded> {
+        let (header, found) = journal::read(self.store().open_journal(id)?)?;
         let mut recorded = Recorded { media: Some(id.to_owned()), layer: None };
         let add_layer = |db: &Connection, media: &Media, index: &Index| {
             let layer = Layer {
@@ -84,14 +90,8 @@ impl Archive {
             recorded.layer = Some(layer.id);
             Ok(())
         };
-        match self.analyzer.services.library.adopt(
-            id,
-            format!("{} {}.mkv", header.source, header.started_at),
-            add_layer,
-        ) {
-            Err(error) if error.code == Code::UnsupportedMedia => Ok(None),
-            outcome => outcome.map(|()| Some(recorded)),
-        }
+        self.analyzer.services.library.adopt(id, format!("{} {}.mkv", header.source, header.started_at), add_layer)?;
+        Ok(recorded)
     }
 }
 
@@ -100,7 +100,7 @@ fn add_results(db: &Connection, layer: &str, index: &Index, found: impl Iterator
     for (frame, objects) in found.filter_map(|(packet, objects)| Some((index.frame_of_packet(packet)?, objects))) {
         let output = ModelOutput { frame, time_secs: index.time_secs(frame), objects };
         last_track = output.objects.iter().map(|object| object.track).fold(last_track, u32::max);
-        // A sender's times can put frames in another order than they were analysed in.
+        // A stream's times can put frames in another order than they were analysed in.
         let is_in_order = previous.as_ref().is_none_or(|previous| previous.frame < frame);
         if let Some(previous) =
             previous.as_ref().filter(|previous| output.time_secs - previous.time_secs <= MAX_INTERPOLATED_SECS)

@@ -38,9 +38,9 @@ impl Journal {
     }
 }
 
-/// What was written whole. A crash can cut the last value short, and that may be the header.
-pub fn read(file: File) -> Option<(Header, impl Iterator<Item = Found>)> {
+/// What was written whole. A crash can cut the last value short.
+pub fn read(file: File) -> Result<(Header, impl Iterator<Item = Found>)> {
     let mut reader = BufReader::new(file);
-    let header = rmp_serde::from_read(&mut reader).ok()?;
-    Some((header, std::iter::from_fn(move || rmp_serde::from_read(&mut reader).ok())))
+    let header = rmp_serde::from_read(&mut reader)?;
+    Ok((header, std::iter::from_fn(move || rmp_serde::from_read(&mut reader).ok())))
 }

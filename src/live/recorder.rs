@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::archive::Archive;
 use super::journal::{Header, Journal};
-use super::source::Source;
+use super::source::{Origin, Source};
 use crate::error::{Error, Result};
 use crate::hub::Kind;
 use crate::layers::OutputObject;
@@ -37,6 +37,7 @@ struct Segment {
     /// Every frame in this range is in the file, in this order.
     serials: Range<u64>,
     last_time_secs: f64,
+    started: Instant,
 }
 
 pub struct Recorder<'a> {
@@ -82,8 +83,7 @@ impl<'a> Recorder<'a> {
             for outcome in
                 to_keep.iter().filter(|_| !shutdown.is_cancelled()).filter_map(|id| archive.keep(&id).transpose())
             {
-                last =
-                    outcome.map_err(|error| error.during("a recording will be added to the library at the next start"));
+                last = outcome.map_err(|error| error.during("a recording could not be added to the library"));
                 match &last {
                     Ok(recorded) => source.publish(Kind::Recorded, recorded),
                     Err(error) => source.warn(error.clone(), None),
@@ -130,10 +130,8 @@ impl<'a> Recorder<'a> {
                     segment.journal.append(&((serial - segment.serials.start) as u32, objects))?;
                 }
             }
-            // No frame will come to say that recording is off, or that the segment is long enough.
-            None if !self.source.state.lock().settings.record || !self.source.is_online() && self.is_stream() => {
-                self.end_segment()?
-            }
+
+            None if self.has_idled_out() => self.end_segment()?,
             None => {}
         }
         if let Some((_, recording)) = self.open.as_mut().filter(|_| self.flushed.elapsed() >= FLUSH_INTERVAL) {
@@ -144,21 +142,38 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    fn is_stream(&self) -> bool {
-        matches!(self.source.origin, super::source::Origin::Stream(_))
+    /// For when no frame comes to say that recording is off, or that the segment is long enough.
+    fn has_idled_out(&self) -> bool {
+        let is_due = |(segment, _): &(Segment, _)| {
+            matches!(self.source.origin, Origin::Stream(_)) || segment.started.elapsed() >= self.segment_length
+        };
+        !self.source.state.lock().settings.record
+            || (!self.source.is_online() && self.open.as_ref().is_some_and(is_due))
     }
 
     fn frame(&mut self, serial: u64, sample: Sample, is_recorded: bool) -> Result<()> {
+        self.remember(serial, &sample);
         let is_recorded = is_recorded && self.failed.is_none_or(|failed| failed.elapsed() >= RETRY_AFTER_FAILURE);
         let belongs = |(segment, recording): &(Segment, Recording)| {
             let is_due = sample.time_secs - recording.start_secs >= self.segment_length.as_secs_f64()
-                || sample.time_secs < segment.last_time_secs - MAX_STEP_BACK_SECS;
-            is_recorded && recording.coding == sample.coding && !(sample.is_key && is_due)
+|| sample.time_secs < segment.last_time_secs - MAX_STEP_BACK_SECS
+// The sender's clock stands still.
+|| segment.started.elapsed() >= self.segment_length * 2 + LATE_RESULT;
+            is_recorded
+                && segment.serials.end == serial
+                && recording.coding == sample.coding
+                && !(sample.is_key && is_due)
         };
         if self.open.as_ref().is_some_and(belongs) {
             return self.append(&sample);
         }
         self.end_segment()?;
+        let lead_in = if is_recorded { self.lead_in.clone() } else { Vec::new() };
+        lead_in.first().map(|(serial, first)| self.start_segment(*serial, first)).transpose()?;
+        lead_in.iter().try_for_each(|(_, sample)| self.append(sample))
+    }
+
+    fn remember(&mut self, serial: u64, sample: &Sample) {
         let breaks_lead_in =
             |(_, first): &(u64, Sample)| first.coding != sample.coding || self.lead_in_bytes > MAX_LEAD_IN_BYTES;
         if sample.is_key || self.lead_in.first().is_some_and(breaks_lead_in) {
@@ -166,14 +181,8 @@ impl<'a> Recorder<'a> {
         }
         if sample.is_key || !self.lead_in.is_empty() {
             self.lead_in_bytes += sample.bytes.len();
-            self.lead_in.push((serial, sample));
+            self.lead_in.push((serial, sample.clone()));
         }
-        if is_recorded && !self.lead_in.is_empty() {
-            let lead_in = std::mem::take(&mut self.lead_in);
-            self.start_segment(lead_in[0].0, &lead_in[0].1)?;
-            lead_in.iter().try_for_each(|(_, sample)| self.append(sample))?;
-        }
-        Ok(())
     }
 
     fn start_segment(&mut self, serial: u64, first: &Sample) -> Result<()> {
@@ -186,7 +195,8 @@ impl<'a> Recorder<'a> {
         };
         store.check_space(0)?;
         let journal = Journal::start(store.create_journal(&id)?, &header)?;
-        let segment = Segment { id, journal, serials: serial..serial, last_time_secs: first.time_secs };
+        let segment =
+            Segment { id, journal, serials: serial..serial, last_time_secs: first.time_secs, started: Instant::now() };
         match store.create_original(&segment.id).and_then(|file| Recording::start(file, first)) {
             Ok(recording) => self.open = Some((segment, recording)),
             Err(error) => {

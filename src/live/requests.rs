@@ -67,8 +67,11 @@ impl<D: Detector> Live<D> {
             _ => fail!(BadRequest, "give `url`, or `media` with or without `loop`, or neither for a camera"),
         };
         let wanted = UpdateLive { name: name.clone(), preset, threshold, labels, record, question };
-        let settings = self.settle(None, wanted).await?;
+        let settings = self.settle(None, &wanted).await?;
 
+        if let Some(older) = self.find(&name).ok().filter(|older| older.closing.is_cancelled()) {
+            older.ended.wait().await;
+        }
         let _changing = self.changing.lock().await;
         if self.find(&name).is_ok() {
             fail!(Conflict, "the live source {name:?} is open already; close it, or choose another name");
@@ -82,35 +85,35 @@ impl<D: Detector> Live<D> {
     }
 
     pub async fn update(&self, request: UpdateLive) -> Result<LiveSource> {
-        // Checked before the lock too, since labels can wait for the model.
-        self.analyzer.check_labels(request.labels.as_deref().filter(|labels| !labels.is_empty())).await?;
+        // Once before the lock too, since labels can wait for the model.
+        self.settle(None, &request).await?;
         let _changing = self.changing.lock().await;
         let source = self.find_open(&request.name)?;
         let current = source.state.lock().settings.clone();
-        let settings = self.settle(Some(current), request).await?;
+        let settings = self.settle(Some(current), &request).await?;
         self.store(&source.name, &source.origin, Some(&settings)).await?;
         source.change(|state| state.settings = settings);
         Ok(source.describe())
     }
 
     /// The checked settings that `wanted` makes of the current ones.
-    async fn settle(&self, current: Option<LiveSettings>, wanted: UpdateLive) -> Result<LiveSettings> {
+    async fn settle(&self, current: Option<LiveSettings>, wanted: &UpdateLive) -> Result<LiveSettings> {
         let (record, question) =
             current.as_ref().map_or((false, None), |current| (current.record, current.question.clone()));
         let (name, preset) = match current.filter(|_| wanted.preset.is_none()) {
             Some(LiveSettings { preset, short_side, threshold, labels, .. }) => {
                 (preset, Preset { short_side, threshold, labels, stride: None, detections_per_sec: None })
             }
-            None => self.analyzer.preset(wanted.preset.unwrap_or_else(|| DEFAULT_PRESET.to_owned())).await?,
+            None => self.analyzer.preset(wanted.preset.clone().unwrap_or_else(|| DEFAULT_PRESET.to_owned())).await?,
         };
         let preset = Preset {
             threshold: wanted.threshold.unwrap_or(preset.threshold),
-            labels: wanted.labels.or(preset.labels).filter(|labels| !labels.is_empty()),
+            labels: wanted.labels.clone().or(preset.labels).filter(|labels| !labels.is_empty()),
             ..preset
         };
         preset.check()?;
         self.analyzer.check_labels(preset.labels.as_deref()).await?;
-        let question = wanted.question.or(question).filter(|question| !question.trim().is_empty());
+        let question = wanted.question.clone().or(question).filter(|question| !question.trim().is_empty());
         if question.as_ref().is_some_and(|question| question.chars().count() > MAX_QUESTION_CHARACTERS) {
             fail!(BadRequest, "a `question` has at most {MAX_QUESTION_CHARACTERS} characters");
         }
@@ -189,14 +192,13 @@ impl<D: Detector> Live<D> {
         }
     }
 
-    /// Returns once the last segment is media.
-    pub async fn close(&self, name: &str) -> Result<Recorded> {
-        let changing = self.changing.lock().await;
+    /// The source takes no more frames once this returns. Its future ends when the last segment is media.
+    pub async fn close(&self, name: &str) -> Result<impl Future<Output = Result<Recorded>> + use<D>> {
+        let _changing = self.changing.lock().await;
         let source = self.find(name)?;
         self.store(name, &source.origin, None).await?;
         source.closing.cancel();
-        drop(changing);
-        source.ended.wait().await.clone()
+        Ok(async move { source.ended.wait().await.clone() })
     }
 }
 

@@ -1,11 +1,11 @@
 //! Memory for kernels: views of tensors, outputs that tiles share, and per-thread scratch space.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
-use candle_core::{Device, Result, Storage, Tensor, bail};
+use candle_core::{CpuStorage, Device, InplaceOp1, Layout, Result, Storage, Tensor, bail};
 
 /// The rows of a CPU tensor, which may be a column range of a wider one.
 pub(super) struct View<'a> {
@@ -91,6 +91,24 @@ impl<'a> Table<'a> {
         rten_tensor::Matrix::from_slice_with_strides([self.rows, self.width], self.values, [self.stride, 1])
             .expect("a table lies within its values")
     }
+}
+
+/// Lends a contiguous CPU tensor's values to `change`.
+pub(super) fn change_in_place(tensor: &Tensor, change: impl FnOnce(&mut [f32]) -> Result<()>) -> Result<()> {
+    struct Once<F>(Cell<Option<F>>);
+    impl<F: FnOnce(&mut [f32]) -> Result<()>> InplaceOp1 for Once<F> {
+        fn name(&self) -> &'static str {
+            "change in place"
+        }
+
+        fn cpu_fwd(&self, storage: &mut CpuStorage, layout: &Layout) -> Result<()> {
+            match (storage, layout.contiguous_offsets(), self.0.take()) {
+                (CpuStorage::F32(values), Some((start, end)), Some(change)) => change(&mut values[start..end]),
+                _ => bail!("only a contiguous f32 tensor is changed in place"),
+            }
+        }
+    }
+    tensor.inplace_op1(&Once(Cell::new(Some(change))))
 }
 
 /// A result that tiles fill side by side. It is not zeroed first, which would cost a pass over

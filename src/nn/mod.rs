@@ -5,6 +5,7 @@
 //! any candle device and is the tiled form's test oracle.
 
 mod activation;
+mod allocator;
 mod attention;
 mod buffer;
 mod calibration;
@@ -27,6 +28,7 @@ mod weights;
 mod windows;
 
 pub use activation::Activation;
+pub use allocator::{Allocator, keep_large_blocks};
 pub use attention::Attention;
 pub use depthwise::depthwise;
 pub use device::{Backend, choose_device, device};

@@ -4,9 +4,10 @@
 //! A layer narrower than the row treats the row as several of its own, side by side.
 
 use candle_core::{DType, Result, Tensor, bail};
+use parking_lot::Mutex;
 
 use super::activation::gate;
-use super::buffer::{Output, Scratch, Table, View};
+use super::buffer::{Output, Scratch, Table, View, change_in_place};
 use super::simd::{add_rows, max_of_rows, turn_rows};
 use super::{Activation, Linear, Norm, Patches, SOFTMAX_LANES, device, pool, softmax};
 
@@ -23,6 +24,7 @@ enum Step<'a> {
     Norm(&'a Norm),
     Activate(Activation),
     Add(&'a Tensor),
+    Renew(&'a Tensor, Activation),
     Turn(&'a Tensor),
     MaxPool { rows: usize },
     MaxAcross { parts: usize },
@@ -67,6 +69,12 @@ impl<'a> Rows<'a> {
     /// Adds a tensor of the chain's shape at this point.
     pub fn plus(self, addend: &'a Tensor) -> Self {
         self.then(Step::Add(addend))
+    }
+
+    /// Adds `residual`, activates, and overwrites `residual` with the rows at this point, which spares
+    /// a large map a trip through memory. A chain has at most one, and must not read `residual` otherwise.
+    pub fn renew(self, residual: &'a mut Tensor, activation: Activation) -> Self {
+        self.then(Step::Renew(residual, activation))
     }
 
     /// Rotary positions: turns the two halves of each row by its cosines, then sines, in `rotations`.
@@ -123,6 +131,9 @@ impl<'a> Rows<'a> {
                     (rows / group, width)
                 }
                 Step::Norm(layer) if width % layer.width() == 0 => (rows, width),
+                Step::Renew(residual, _) if residual.dims() == [shapes[0].0, width] && rows == shapes[0].0 => {
+                    (rows, width)
+                }
                 Step::Add(addend) | Step::Turn(addend) if addend.dims() == [rows, width] => (rows, width),
                 Step::Softmax if width % SOFTMAX_LANES == 0 => (rows, width),
                 Step::MaxAcross { parts } if width % parts == 0 => (rows, width / parts),
@@ -153,6 +164,10 @@ impl<'a> Rows<'a> {
                 Step::Norm(layer) => layer.apply_plain(&rows),
                 Step::Activate(activation) => activation.apply_plain(&rows),
                 Step::Add(addend) => rows + addend,
+                Step::Renew(residual, activation) => {
+                    let renewed = activation.apply_plain(&(rows + residual)?)?;
+                    residual.slice_set(&renewed, 0, 0).map(|()| renewed)
+                }
                 Step::Turn(rotations) => {
                     let (halves, waves) = (rows.chunk(2, 1)?, rotations.chunk(2, 1)?);
                     Tensor::cat(
@@ -191,20 +206,32 @@ impl<'a> Rows<'a> {
         let operands = operands.collect::<Result<Vec<_>>>()?;
         let operands = operands.iter().map(View::table).collect::<Result<Vec<_>>>()?;
         let output = Output::new(output_rows, output_width);
-        pool::for_each_tile(total_rows.div_ceil(tile_rows), |index| {
-            let first = index * tile_rows;
-            let count = tile_rows.min(total_rows - first);
-            let (steps_done, tile) = match (self.patches, self.steps.first()) {
-                (Some(patches), _) => (0, patches.extract(source, first, count)),
-                (None, Some(Step::Linear(layer))) if layer.inputs == source.width => {
-                    (1, layer.apply(source.row_range(first, count)))
-                }
-                (None, _) => (0, source.gather(first..first + count)),
-            };
-            let (first, tile) = run_tile(&self.steps[steps_done..], &shapes[steps_done..], &operands, first, tile);
-            // SAFETY: tiles cover disjoint rows.
-            unsafe { output.write(first * output_width, &tile) };
-        })?;
+        let run_tiles = |residuals: Vec<Mutex<&mut [f32]>>| {
+            pool::for_each_tile(total_rows.div_ceil(tile_rows), |index| {
+                let first = index * tile_rows;
+                let count = tile_rows.min(total_rows - first);
+                let (steps_done, tile) = match (self.patches, self.steps.first()) {
+                    (Some(patches), _) => (0, patches.extract(source, first, count)),
+                    (None, Some(Step::Linear(layer))) if layer.inputs == source.width => {
+                        (1, layer.apply(source.row_range(first, count)))
+                    }
+                    (None, _) => (0, source.gather(first..first + count)),
+                };
+                let mut residual = residuals.get(index).map(Mutex::lock);
+                let residual = residual.as_deref_mut().map_or(&mut [][..], |rows| rows);
+                let (first, tile) =
+                    run_tile(&self.steps[steps_done..], &shapes[steps_done..], &operands, residual, first, tile);
+                // SAFETY: tiles cover disjoint rows.
+                unsafe { output.write(first * output_width, &tile) };
+            })
+        };
+        match self.steps.iter().find_map(|step| if let Step::Renew(residual, _) = step { Some(residual) } else { None })
+        {
+            Some(residual) => change_in_place(residual, |values| {
+                run_tiles(values.chunks_mut(tile_rows * residual.dim(1)?).map(Mutex::new).collect())
+            }),
+            None => run_tiles(Vec::new()),
+        }?;
         // SAFETY: the tiles cover every row, and all have run.
         unsafe { output.finish() }
     }
@@ -215,6 +242,7 @@ fn run_tile(
     steps: &[Step],
     shapes: &[(usize, usize)],
     operands: &[Table],
+    residual: &mut [f32],
     mut first: usize,
     mut tile: Scratch<f32>,
 ) -> (usize, Scratch<f32>) {
@@ -228,6 +256,11 @@ fn run_tile(
             Step::Add(_) | Step::Turn(_) => {
                 let operand = operands.next().expect("each such step has a table").row_range(first, tile.len() / width);
                 if matches!(step, Step::Add(_)) { add_rows(&mut tile, operand) } else { turn_rows(&mut tile, operand) }
+            }
+            Step::Renew(_, activation) => {
+                add_rows(&mut tile, Table::new(residual, width));
+                activation.apply(&mut tile);
+                residual.copy_from_slice(&tile);
             }
             Step::MaxPool { rows } => (first, tile) = (first / rows, pooled(&tile, width, rows)),
             Step::Gate => {

@@ -68,6 +68,17 @@ fn pooling_softmax_and_narrow_layers_match() {
 }
 
 #[test]
+fn a_renewed_residual_holds_the_rows_from_the_middle_of_its_chain() {
+    let input = noise(3000, 48, 1);
+    assert_matches_plain(|precision| {
+        let (mut residual, up, down) = (noise(3000, 70, 2), linear(48, 70, precision), linear(70, 5, precision));
+        let output = Rows::of(&input).linear(&up).renew(&mut residual, Activation::Relu).linear(&down).run().unwrap();
+        assert_eq!(residual.min_all().unwrap().to_scalar::<f32>().unwrap(), 0.0);
+        Tensor::cat(&[output, residual], 1).unwrap()
+    });
+}
+
+#[test]
 fn a_gated_mlp_with_rms_norm_matches() {
     let (input, norm) = (noise(5, 64, 1), Norm::root_mean_square(&vector(64, 2), 1e-5).unwrap());
     assert_matches_plain(|precision| {

@@ -1,7 +1,7 @@
 //! A recording is written in its final place, and has a journal until it has a row.
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use super::files::remove_if_present;
@@ -9,6 +9,7 @@ use super::{Folder, Store};
 use crate::error::Result;
 
 pub(super) const JOURNALS: &str = "journals";
+const UNREADABLE: &str = "unreadable";
 
 impl Store {
     /// The ids of the recordings that are not media yet.
@@ -30,6 +31,14 @@ impl Store {
 
     pub fn remove_journal(&self, id: &str) -> Result<()> {
         Ok(remove_if_present(&self.root.join(JOURNALS).join(id))?)
+    }
+
+    /// Moves a recording that cannot become media out of the way, and returns where it is.
+    pub fn set_aside(&self, id: &str) -> Result<String> {
+        let place = format!("{UNREADABLE}/{id}.mkv");
+        DirBuilder::new().recursive(true).mode(0o700).create(self.root.join(UNREADABLE))?;
+        std::fs::rename(self.path(Folder::Originals, id), self.root.join(&place))?;
+        Ok(place)
     }
 
     pub fn create_original(&self, id: &str) -> Result<File> {

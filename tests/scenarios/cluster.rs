@@ -135,7 +135,7 @@ fn a_propagation_runs_on_a_worker_cancel_reaches_it_and_a_failing_part_fails_its
     socket.follow_job(&short["job"]).unwrap();
     let last = results(&server, &short["layer"]).remove(12);
     assert!(
-        (bounds(&last["objects"][1])[0] - 34.0).abs() < 10.0 && metric(&server, "model_loads_total") == 0.0,
+        (bounds(&last["objects"][1])[2] - 274.0).abs() < 10.0 && metric(&server, "model_loads_total") == 0.0,
         "{}",
         last["objects"][1]["box"]
     );

@@ -20,7 +20,7 @@ fn each_limit_is_named_in_its_refusal_and_only_an_oversized_message_closes_the_s
         ("max_subscriptions_per_socket", "2"),
         ("max_requests_per_socket", "1"),
         ("max_live_sources", "1"),
-        ("max_topics", "5"),
+        ("max_topics", "7"),
         ("queue_mb", "1"),
     ];
     let server = server(&limits);
@@ -114,5 +114,15 @@ async fn a_panic_inside_a_model_fails_its_request_alone_and_says_what_happened()
         let failure = segmenter.suggest(&request, &Default::default(), drop).await.err();
         assert_eq!(failure.as_ref().map(|error| error.code), cause.map(|_| Code::Internal));
         assert!(failure.zip(cause).is_none_or(|(error, cause)| error.message.contains(cause)));
+    }
+}
+
+#[test]
+fn topics_that_were_only_looked_at_make_room() {
+    let server = server(&[("max_topics", "3")]);
+    let mut socket = server.socket().unwrap();
+    for topic in (0..10).map(|number| format!("app/{number}")) {
+        socket.subscribe(&topic).unwrap();
+        socket.call(json!({ "op": "unsubscribe", "topic": topic })).unwrap();
     }
 }

@@ -224,3 +224,48 @@ fn a_camera_cannot_redirect_the_server_past_its_list() {
     }
     assert_eq!(heard, b"");
 }
+
+#[test]
+fn requests_in_one_write_keep_their_order_and_odd_times_and_densities_misplace_no_frame() {
+    let server = server(&[]);
+    let (mut socket, name) = (server.socket().unwrap(), json!({ "name": "door" }));
+    let frames = [0.0, 0.1, 0.3, 0.2, 0.4, 0.1, 0.1, 0.7].into_iter().zip(0..).map(|(time, frame)| {
+        let mut jpeg = clips::jpeg(frame);
+        // JFIF's density: 72 by 96 dots an inch.
+        jpeg[13..18].copy_from_slice(&[1, 0, 72, 0, 96]);
+        json!({ "op": "live.frame", "frame": frame, "time": time, "image": BASE64_STANDARD.encode(jpeg) })
+    });
+    let before = [json!({ "op": "live.open" }), json!({ "op": "live.update", "record": true })];
+    for request in before
+        .into_iter()
+        .chain(frames)
+        .chain([json!({ "op": "live.close", "id": 100 }), json!({ "op": "live.open", "id": 101 })])
+    {
+        socket
+            .stream
+            .write(tungstenite::Message::binary(rmp_serde::to_vec(&merged(request, name.clone())).unwrap()))
+            .unwrap();
+    }
+    socket.stream.flush().unwrap();
+    let [closed, opened] = [100, 101].map(|id| socket.receive_where(|reply| reply["id"] == id).unwrap());
+    assert_eq!([&closed["type"], &opened["type"]], ["done"; 2]);
+    let pictures = Vec::from_iter((0..8).map(|number| frame(&server, text(&closed["media"]), number)));
+    assert_eq!(Vec::from_iter(pictures.iter().map(clips::number_in)), Vec::from_iter(0..8));
+    assert_eq!(pictures[0].dimensions(), (clips::WIDTH, clips::HEIGHT));
+}
+
+#[test]
+fn a_recording_that_cannot_be_read_is_kept_and_reported() {
+    let server = server(&[]);
+    let (mut socket, mut jpeg) = (server.socket().unwrap(), clips::jpeg(0));
+    // A sampling that FFmpeg does not decode.
+    let header = jpeg.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    jpeg[header + 11] = 0x13;
+    socket.call(json!({ "op": "live.open", "name": "door", "record": true })).unwrap();
+    assert_eq!(send(&mut socket, 0, 0.0, &jpeg)["type"], "done");
+    assert!(
+        text(&socket.outcome(json!({ "op": "live.close", "name": "door" })).unwrap()["message"])
+            .contains("unreadable/")
+    );
+    assert_eq!(file_count(&server.data_dir().join("unreadable")), 1);
+}

@@ -149,7 +149,8 @@ async fn the_newest_frame_wins_sources_take_turns_and_results_land_on_their_own_
     assert!(text(&rig.next("warning").await["message"]).contains("the scripted panic"));
     rig.send("a", 22, clips::jpeg(22)).await;
     assert_eq!(rig.next("result").await["frame"], 22);
-    let (detected, numbers) = rig.aligned_frames(&rig.live.close("a").await.unwrap());
+    let (detected, numbers) = rig.aligned_frames(&rig.live.close("a").await.unwrap().await.unwrap());
+    rig.live.stop().await;
     assert_eq!((detected, numbers.len()), (vec![0, 20, 22], 23));
 }
 
@@ -174,7 +175,7 @@ async fn a_stream_with_reordered_frames_is_recorded_aligned() {
     for _ in 0..30 {
         rig.next("result").await;
     }
-    let (detected, numbers) = rig.aligned_frames(&rig.live.close("a").await.unwrap());
+    let (detected, numbers) = rig.aligned_frames(&rig.live.close("a").await.unwrap().await.unwrap());
     assert!(detected.len() >= 30 && numbers.starts_with(&Vec::from_iter(0..30)), "{detected:?} of {numbers:?}");
 }
 
@@ -208,7 +209,7 @@ async fn memory_is_flat_over_a_million_frames() {
             memory_mb.push(loadtest::memory_mb(std::process::id()).unwrap());
         }
     }
-    rig.live.close("a").await.unwrap();
+    rig.live.close("a").await.unwrap().await.unwrap();
     let recorded: u32 = rig.app.library.list().await.unwrap().iter().map(|media| media.frames).sum();
     println!("megabytes at each 100,000 frames: {memory_mb:.0?}");
     let least = |samples: &[f64]| samples.iter().copied().fold(f64::MAX, f64::min);

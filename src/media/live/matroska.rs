@@ -7,11 +7,14 @@ use bytes::Bytes;
 use ffmpeg_next::codec::{Id, Parameters};
 use ffmpeg_next::format::context::{Output, StreamIo};
 use ffmpeg_next::media::Type;
-use ffmpeg_next::{Error as AvError, Packet, ffi, packet};
+use ffmpeg_next::{Error as AvError, Packet, Rational, ffi, packet};
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 use crate::media::geometry::{Geometry, turned};
+
+/// A stream's first keyframe has this time, so that frames which are shown before it stay before it.
+const LEAD_MS: i64 = 2000;
 
 /// How frames are coded. One file holds one coding.
 #[derive(Clone)]
@@ -44,7 +47,8 @@ impl Coding {
         parameters.set_id(Id::MJPEG);
         // SAFETY: the parameters are ours, and the wrapper has no setter for a size.
         let raw = unsafe { &mut *parameters.as_mut_ptr() };
-        (raw.width, raw.height) = (width as i32, height as i32);
+        // Browsers ignore a JPEG's density, which FFmpeg would take for its pixels' shape.
+        (raw.width, raw.height, raw.sample_aspect_ratio) = (width as i32, height as i32, Rational(1, 1).into());
         parameters
     }
 }
@@ -60,6 +64,7 @@ impl PartialEq for Coding {
 }
 
 /// One frame's coded bytes.
+#[derive(Clone)]
 pub struct Sample {
     pub coding: Coding,
     pub bytes: Bytes,
@@ -71,14 +76,15 @@ pub struct Recording {
     output: Output,
     file: File,
     pub coding: Coding,
-    /// The first sample's time, which is zero in the file.
+    /// The first sample's time.
     pub start_secs: f64,
+    latest_ms: i64,
 }
 
 impl Recording {
     /// `first` must be a keyframe, and is not written yet.
     pub fn start(file: File, first: &Sample) -> Result<Self> {
-        crate::media::video::silence_ffmpeg();
+        crate::media::video::prepare_ffmpeg();
         let mut output = ffmpeg_next::format::output_to_stream(
             StreamIo::from_write_seek(file.try_clone()?)?,
             None,
@@ -87,13 +93,21 @@ impl Recording {
         let mut stream = output.add_stream(Id::None)?;
         stream.set_parameters(first.coding.parameters());
         stream.set_time_base((1, 1000));
+        // SAFETY: the stream has its parameters, and the muxer reads the aspect from the stream.
+        unsafe { (*stream.as_mut_ptr()).sample_aspect_ratio = (*(*stream.as_ptr()).codecpar).sample_aspect_ratio };
         output.write_header().map_err(write_failure)?;
-        Ok(Self { output, file, coding: first.coding.clone(), start_secs: first.time_secs })
+        Ok(Self { output, file, coding: first.coding.clone(), start_secs: first.time_secs, latest_ms: 0 })
     }
 
     pub fn append(&mut self, sample: &Sample) -> Result<()> {
         let mut packet = Packet::copy(&sample.bytes);
-        packet.set_pts(Some(((sample.time_secs - self.start_secs) * 1000.0).round().max(0.0) as i64));
+        let since_start_ms = ((sample.time_secs - self.start_secs) * 1000.0).round() as i64;
+        self.latest_ms = self.latest_ms.max(since_start_ms);
+        packet.set_pts(Some(match self.coding.0 {
+            // JPEGs are shown in the order that they came, whatever times their sender gives.
+            Form::Jpeg(_) => self.latest_ms,
+            Form::Stream(_) => since_start_ms.saturating_add(LEAD_MS).max(0),
+        }));
         // Matroska stores no decode times, and the muxer only checks that they never fall.
         packet.set_dts(Some(0));
         packet.set_flags(if sample.is_key { packet::Flags::KEY } else { packet::Flags::empty() });

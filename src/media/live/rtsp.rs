@@ -2,20 +2,22 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use ffmpeg_next::codec::Id;
 use ffmpeg_next::format::context::Input;
 use ffmpeg_next::media::Type;
 use ffmpeg_next::{Dictionary, Error as AvError, Packet, ffi};
 use image::metadata::Orientation;
 use tokio_util::sync::CancellationToken;
 
+use super::shot::check_size;
 use super::{Coding, Sample, Shot};
 use crate::error::{Code, Error, Result, fail};
 use crate::media::Limits;
 use crate::media::geometry::Geometry;
-use crate::media::video::{Decoder, Purpose, pixel_aspect, silence_ffmpeg};
+use crate::media::video::{Decoder, Purpose, pixel_aspect, prepare_ffmpeg};
 
 /// A camera that sends nothing for this long has gone.
 const TIMEOUT_MICROSECONDS: &str = "5000000";
@@ -23,11 +25,15 @@ const TIMEOUT_MICROSECONDS: &str = "5000000";
 const REMEMBERED_PACKETS: usize = 64;
 /// A timestamp this far from the clock has jumped, and is brought back to it.
 const MAX_DRIFT_SECS: f64 = 10.0;
+const SHORTEST_WAIT: Duration = Duration::from_millis(2);
+const MAX_BACKLOG: Duration = Duration::from_secs(2);
 
 pub struct Rtsp {
     input: Input,
     stream: usize,
     limits: Limits,
+    /// When a packet last had to be waited for, which shows that none was queued.
+    last_waited: Instant,
     /// After `input`, which calls it until dropped.
     watchdog: Box<Watchdog>,
 }
@@ -68,7 +74,7 @@ impl Watchdog {
 
 impl Rtsp {
     pub fn connect(url: &str, limits: Limits, stop: CancellationToken) -> Result<Self> {
-        silence_ffmpeg();
+        prepare_ffmpeg();
         let url = CString::new(url).map_err(|_| Code::BadRequest.because("the URL holds a null character"))?;
         let watchdog = Box::new(Watchdog { stop, url, context: AtomicPtr::default(), was_redirected: false.into() });
         // Over TCP the media shares the one connection, so nothing that the camera says names another host.
@@ -108,7 +114,7 @@ impl Rtsp {
         else {
             fail!(UnsupportedMedia, "the camera's stream has no video")
         };
-        Ok(Self { input, stream, limits, watchdog })
+        Ok(Self { input, stream, limits, last_waited: Instant::now(), watchdog })
     }
 
     /// Reads until the stream fails. `received` gets every packet and returns a number for it,
@@ -121,40 +127,67 @@ impl Rtsp {
     ) -> Result<std::convert::Infallible> {
         let stream = self.input.stream(self.stream).ok_or(AvError::StreamNotFound)?;
         let (coding, tick_secs) = (Coding::stream(stream.parameters().clone()), f64::from(stream.time_base()));
-        let mut decoder = Decoder::open(&stream, Purpose::Live)?;
-        let (mut recent, mut count) = ([(0, 0.0); REMEMBERED_PACKETS], 0_u32);
-        let (mut offset_secs, mut stream_secs, mut first_geometry) = (None, 0.0, None);
+        let (is_jpeg, mut decoder, limits) =
+            (stream.parameters().id() == Id::MJPEG, Decoder::open(&stream, Purpose::Live)?, self.limits);
+        let (mut offset_secs, mut stream_secs) = (None, 0.0);
+        let mut receive = |rtsp: &mut Self| -> Result<_> {
+            let packet = rtsp.next_packet()?;
+            // The first packet has no timestamp.
+            stream_secs = packet.pts().map_or(stream_secs, |ticks| ticks as f64 * tick_secs);
+            let on_clock = opened.elapsed().as_secs_f64() - stream_secs;
+            offset_secs.take_if(|offset: &mut f64| (*offset - on_clock).abs() > MAX_DRIFT_SECS);
+            let (time_secs, bytes) = (
+                stream_secs + *offset_secs.get_or_insert(on_clock),
+                Bytes::copy_from_slice(packet.data().unwrap_or_default()),
+            );
+            let number =
+                received(Sample { coding: coding.clone(), bytes: bytes.clone(), time_secs, is_key: packet.is_key() });
+            Ok((packet, bytes, (number, time_secs)))
+        };
+        let (mut recent, mut count, mut first_geometry) = ([(0, 0.0); REMEMBERED_PACKETS], 0_u32, None);
+        let mut deliver = |(number, time_secs), shot: Shot| {
+            // A recording's header describes one size, and a new connection brings the new one.
+            if *first_geometry.get_or_insert(shot.size()) != shot.size() {
+                fail!(Conflict, "the camera changed its picture's size");
+            }
+            decoded(number, time_secs, shot);
+            Ok(())
+        };
         loop {
+            if is_jpeg {
+                let (_, bytes, place) = receive(&mut self)?;
+                Shot::from_jpeg(bytes, limits).into_iter().try_for_each(|shot| deliver(place, shot))?;
+                continue;
+            }
             let feed = || {
-                let packet = self.next_packet()?;
-                // The first packet has no timestamp.
-                stream_secs = packet.pts().map_or(stream_secs, |ticks| ticks as f64 * tick_secs);
-                let on_clock = opened.elapsed().as_secs_f64() - stream_secs;
-                offset_secs.take_if(|offset: &mut f64| (*offset - on_clock).abs() > MAX_DRIFT_SECS);
-                let time_secs = stream_secs + *offset_secs.get_or_insert(on_clock);
-                let bytes = Bytes::copy_from_slice(packet.data().unwrap_or_default());
+                let mut next = receive(&mut self)?;
+                // Decoding is slower than the camera. Recording goes on, and decoding resumes with the present.
+                if self.last_waited.elapsed() > MAX_BACKLOG {
+                    let fell_behind = Instant::now();
+                    while self.last_waited < fell_behind || !next.0.is_key() {
+                        next = receive(&mut self)?;
+                    }
+                }
                 count = count.wrapping_add(1);
-                let number = received(Sample { coding: coding.clone(), bytes, time_secs, is_key: packet.is_key() });
-                recent[count as usize % REMEMBERED_PACKETS] = (number, time_secs);
-                Ok(Some((packet, count, true)))
+                recent[count as usize % REMEMBERED_PACKETS] = next.2;
+                Ok(Some((next.0, count, true)))
             };
             let (packet, picture) = decoder.next_picture(feed)?.ok_or_else(|| self.watchdog.explain(AvError::Eof))?;
             let aspect = pixel_aspect(&self.input, self.stream, Some(&picture))?;
             let geometry = Geometry::new((picture.width(), picture.height()), aspect.into(), Orientation::NoTransforms);
-            self.limits.check_size(geometry.width, geometry.height)?;
-            // A recording's header describes one size, and a new connection brings the new one.
-            if *first_geometry.get_or_insert(geometry) != geometry {
-                fail!(Conflict, "the camera changed its picture's size");
-            }
-            let (number, time_secs) = recent[packet as usize % REMEMBERED_PACKETS];
-            decoded(number, time_secs, Shot::from_decoded(picture, geometry));
+            check_size(limits, geometry.width, geometry.height)?;
+            deliver(recent[packet as usize % REMEMBERED_PACKETS], Shot::from_decoded(picture, geometry))?;
         }
     }
 
     fn next_packet(&mut self) -> Result<Packet> {
         loop {
-            let mut packet = Packet::empty();
-            match packet.read(&mut self.input) {
+            let (mut packet, asked) = (Packet::empty(), Instant::now());
+            let outcome = packet.read(&mut self.input);
+            if asked.elapsed() > SHORTEST_WAIT {
+                self.last_waited = Instant::now();
+            }
+            match outcome {
                 // Buffered packets are read without asking the watchdog.
                 _ if self.watchdog.stop.is_cancelled() => return Err(self.watchdog.explain(AvError::Exit)),
                 Ok(()) if packet.stream() == self.stream && packet.size() > 0 => return Ok(packet),

@@ -9,10 +9,24 @@ use image::codecs::jpeg::JpegDecoder;
 use image::metadata::Orientation;
 
 use super::{Coding, Sample};
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, fail};
 use crate::media::geometry::Geometry;
 use crate::media::video::RgbConverter;
 use crate::media::{Limits, Picture, PictureFormat};
+
+/// 8K video fits. A source's frames are decoded all the time, so they are held to less than a photo.
+const MAX_PIXELS: u64 = 36_000_000;
+
+pub(super) fn check_size(limits: Limits, width: u32, height: u32) -> Result<()> {
+    if u64::from(width) * u64::from(height) > MAX_PIXELS {
+        fail!(
+            TooLarge,
+            "a live frame of {width}x{height} is over {} megapixels; scale it down",
+            MAX_PIXELS / 1_000_000
+        );
+    }
+    limits.check_size(width, height)
+}
 
 pub struct Shot {
     content: Content,
@@ -33,7 +47,7 @@ impl Shot {
                 .because(format!("the frame is not a JPEG that can be read ({error}); send each frame as one JPEG"))
         })?;
         let (width, height) = header.dimensions();
-        limits.check_size(width, height)?;
+        check_size(limits, width, height)?;
         let geometry = Geometry::new((width, height), 1.0, header.orientation().unwrap_or(Orientation::NoTransforms));
         Ok(Self { content: Content::Jpeg(bytes.clone()), geometry })
     }
@@ -58,11 +72,7 @@ impl Shot {
             Content::Decoded(picture) => {
                 look(&Picture { pixels: RgbConverter::default().convert(picture)?, shape: geometry, canvas: geometry })
             }
-            Content::Jpeg(bytes) => {
-                // Its size passed the configured limit when its header was read.
-                let frame_pixels = u64::from(geometry.width) * u64::from(geometry.height);
-                look(&Picture::from_photo(bytes, Limits { frame_pixels: frame_pixels.max(1 << 24), frames: 1 })?)
-            }
+            Content::Jpeg(bytes) => look(&Picture::from_photo(bytes, Limits { frame_pixels: MAX_PIXELS, frames: 1 })?),
         }
     }
 

@@ -70,7 +70,7 @@ trait VideoTrack {
 }
 
 fn create(target: &Path, is_webm: bool) -> Result<Output> {
-    super::video::silence_ffmpeg();
+    super::video::prepare_ffmpeg();
     // Moving an MP4's index to the front reopens the file by name, so a handle will not do.
     let path = target.to_str().ok_or_else(|| Code::Internal.because("the data folder's path must be UTF-8"))?;
     Ok(ffmpeg_next::format::output_as(&format!("file:{path}"), if is_webm { "webm" } else { "mp4" })?)

@@ -19,13 +19,18 @@ pub struct Demuxer {
 }
 
 /// Its messages about damaged files would go to standard error, outside the log.
-pub fn silence_ffmpeg() {
-    ffmpeg_next::log::set_level(ffmpeg_next::log::Level::Quiet);
+pub fn prepare_ffmpeg() {
+    static PREPARED: std::sync::Once = std::sync::Once::new();
+    PREPARED.call_once(|| {
+        ffmpeg_next::log::set_level(ffmpeg_next::log::Level::Quiet);
+        // Without this, its errors have no text.
+        ffmpeg_next::util::error::register_all();
+    });
 }
 
 impl Demuxer {
     pub fn open(source: &dyn Readable) -> Result<Self> {
-        silence_ffmpeg();
+        prepare_ffmpeg();
         let mut options = Dictionary::new();
         options.set("format_whitelist", DEMUXERS);
         options.set("protocol_whitelist", "none");

@@ -19,7 +19,7 @@ mod tone_map;
 
 pub use colour::RgbConverter;
 pub use decoder::{Decoder, Purpose};
-pub use demuxer::{Clock, Demuxer, pixel_aspect, silence_ffmpeg};
+pub use demuxer::{Clock, Demuxer, pixel_aspect, prepare_ffmpeg};
 pub use indexer::index;
 pub use reader::VideoReader;
 pub use scaler::{Colours, Planes, Scaler};

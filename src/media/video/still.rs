@@ -11,7 +11,7 @@ use crate::media::Limits;
 
 /// Palette and grey-with-alpha TIFFs, among others. Transparency is dropped.
 pub fn decode_tiff(file: &[u8], limits: Limits) -> Option<RgbImage> {
-    super::demuxer::silence_ffmpeg();
+    super::demuxer::prepare_ffmpeg();
     let options = Dictionary::from_iter([("max_pixels", &*limits.frame_pixels.min(i32::MAX as u64).to_string())]);
     let mut decoder =
         Context::new_with_codec(decoder::find(Id::TIFF)?).decoder().open_as_with(Id::TIFF, options).ok()?;

@@ -72,13 +72,15 @@ impl ResNet {
         map = map.convolve(7, 2, |rows| rows.linear(&self.stem).activate(Relu))?;
         // After a ReLU, padding with zeros never wins the maximum.
         map = map.convolve(3, 2, |rows| rows.max_across(9))?;
-        for block in &self.blocks {
-            let narrowed = map.convolve(1, 1, |rows| rows.linear(&block.narrow).activate(Relu))?;
+        let mut narrowed = map.convolve(1, 1, |rows| rows.linear(&self.blocks[0].narrow).activate(Relu))?;
+        for (index, block) in self.blocks.iter().enumerate() {
             if let Some(shortcut) = &block.shortcut {
                 map = map.convolve(1, block.stride, |rows| rows.linear(shortcut))?;
             }
-            map = narrowed.convolve(3, block.stride, |rows| {
-                rows.linear(&block.spatial).activate(Relu).linear(&block.widen).plus(&map.pixels).activate(Relu)
+            // The next block's first layer reads each tile of the map while it is still in cache.
+            narrowed = narrowed.convolve(3, block.stride, |rows| {
+                let rows = rows.linear(&block.spatial).activate(Relu).linear(&block.widen).renew(&mut map.pixels, Relu);
+                self.blocks.get(index + 1).into_iter().fold(rows, |rows, next| rows.linear(&next.narrow).activate(Relu))
             })?;
         }
         Ok(map)

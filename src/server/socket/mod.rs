@@ -15,6 +15,7 @@ use std::time::Duration;
 use actix_web::http::header;
 use actix_web::{HttpRequest, HttpResponse, web};
 use actix_ws::{AggregatedMessage, AggregatedMessageStream, CloseCode, CloseReason, ProtocolError, Session};
+use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -60,7 +61,7 @@ pub async fn upgrade(
         role,
         outbox: outbox.clone(),
         credit: credit.clone(),
-        last_heard: Instant::now().into(),
+        last_heard: Some(Instant::now()).into(),
     };
     actix_web::rt::spawn(socket.run(session, stream, shutdown.child_token()));
     Ok(response.map_body(|_, control| Writer { outbox, credit, control }))
@@ -71,7 +72,8 @@ struct Socket {
     role: Role,
     outbox: Arc<Outbox>,
     credit: Rc<Credit>,
-    last_heard: Cell<Instant>,
+    /// `None` while a message is being handled, when pongs wait unread.
+    last_heard: Cell<Option<Instant>>,
 }
 
 impl Socket {
@@ -80,8 +82,10 @@ impl Socket {
         let (heartbeat, timeout) =
             (self.node.settings().heartbeat_secs.secs(), self.node.settings().socket_timeout_secs.secs());
         let silence = async {
-            while self.last_heard.get().elapsed() < timeout {
-                tokio::time::sleep_until(self.last_heard.get() + timeout).await;
+            while let last_heard = self.last_heard.get().unwrap_or_else(Instant::now)
+                && last_heard.elapsed() < timeout
+            {
+                tokio::time::sleep_until(last_heard + timeout).await;
             }
         };
         let heartbeats = async {
@@ -111,27 +115,38 @@ impl Socket {
     async fn read(&self, mut stream: AggregatedMessageStream, mut session: Session) -> Option<CloseReason> {
         let (mut requests, mut handled) = (Requests::new(self.node.clone(), self.role, self.outbox.clone()), 0_u32);
         loop {
-            let message = match stream.recv().await? {
+            let waiting = stream.recv().now_or_never();
+            if !matches!(waiting, Some(Some(Ok(AggregatedMessage::Text(_) | AggregatedMessage::Binary(_))))) {
+                requests.burst.end();
+            }
+            let message = match if let Some(message) = waiting { message } else { stream.recv().await }? {
                 Ok(message) => message,
                 Err(ProtocolError::Overflow) => {
                     return Some(close_reason(CloseCode::Size, "the message is larger than `max_message_mb`"));
                 }
                 Err(error) => return Some(close_reason(CloseCode::Protocol, &error.to_string())),
             };
+            if matches!(message, AggregatedMessage::Text(_) | AggregatedMessage::Binary(_)) {
+                self.last_heard.set(None);
+            }
             // Boxed, so that an idle socket does not hold room for a request.
             match message {
                 AggregatedMessage::Text(text) => Box::pin(requests.handle(Encoding::Json, text.into_bytes())).await,
                 AggregatedMessage::Binary(bytes) => Box::pin(requests.handle(Encoding::MessagePack, bytes)).await,
                 AggregatedMessage::Ping(payload) => session.pong(&payload).await.ok()?,
                 AggregatedMessage::Pong(payload) => {
+                    let was_blocked = !self.credit.is_left();
                     self.credit.acknowledge(&payload);
-                    self.outbox.wake();
+                    if was_blocked {
+                        self.outbox.wake();
+                    }
                 }
                 AggregatedMessage::Close(reason) => return reason,
             }
-            self.last_heard.set(Instant::now());
+            self.last_heard.set(Some(Instant::now()));
             handled = handled.wrapping_add(1);
             if handled.is_multiple_of(MESSAGES_PER_TURN) {
+                requests.burst.end();
                 tokio::task::yield_now().await;
             }
         }

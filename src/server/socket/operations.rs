@@ -10,28 +10,29 @@ use super::replies::Replies;
 use crate::app::{App, is_application_topic};
 use crate::chat::{Delta, Event};
 use crate::error::{Code, Result, blocking, fail};
-use crate::hub::{Hub, Kind};
+use crate::hub::{Burst, Hub, Kind};
 use crate::protocol::{ChatDone, ChatRequest, Data, Request, Text};
 
 pub fn changes_nothing(request: &Request) -> bool {
     matches!(request, Request::Prepare(_) | Request::Suggest(_) | Request::Chat(_))
 }
 
-/// For a model to load, or a recording to be indexed. Later changes do not queue behind these.
-pub fn may_wait_long(request: &Request) -> bool {
-    matches!(request, Request::FollowLive(_) | Request::CloseLive { .. })
-}
-
-pub fn publish(hub: &Hub, topic: &str, data: Option<serde_value::Value>, is_terminal: bool) -> Result<()> {
-    hub.admit(topic)?;
-    if !is_application_topic(topic) {
+pub fn publish(
+    hub: &Hub,
+    burst: &mut Burst,
+    topic: String,
+    data: Option<serde_value::Value>,
+    is_terminal: bool,
+) -> Result<()> {
+    hub.admit(&topic)?;
+    if !is_application_topic(&topic) {
         fail!(Forbidden, "clients publish only to topics named app/NAME");
     }
-    hub.try_publish(topic, if is_terminal { Kind::Done } else { Kind::Data }, &Data { data }).map_err(|error| {
-        match error.code {
-            Code::Internal => Code::BadRequest.because(format!("`data` must be expressible as JSON: {error}")),
-            _ => error,
-        }
+    burst.publish(topic, if is_terminal { Kind::Done } else { Kind::Data }, &Data { data }).map_err(|error| match error
+        .code
+    {
+        Code::Internal => Code::BadRequest.because(format!("`data` must be expressible as JSON: {error}")),
+        _ => error,
     })
 }
 
@@ -45,10 +46,10 @@ pub async fn run(app: &Arc<App>, request: Request, replies: &Replies, cancel: &C
         Request::Chat(request) => fields(chat(app, *request, replies).await),
         Request::Analyze(request) => fields(app.analyzer.analyze(request).await),
         Request::UpdateJob(request) => fields(app.analyzer.update(request).await),
-        Request::UpdateLive(request) => fields(app.live.update(request).await),
+
         Request::FollowLive(request) => fields(app.live.follow(request).await),
         Request::UnfollowLive { name, track } => fields(app.live.unfollow(&name, track)),
-        Request::CloseLive { name } => fields(app.live.close(&name).await),
+
         request => {
             let app = app.clone();
             blocking(move || change(&app, request)).await

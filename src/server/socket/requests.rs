@@ -16,7 +16,7 @@ use super::replies::Replies;
 use super::subscriptions::Subscriptions;
 use crate::app::App;
 use crate::error::{Error, Result, blocking, fail};
-use crate::hub::Outbox;
+use crate::hub::{Burst, Outbox};
 use crate::live::Sender;
 use crate::metrics::{Counted, METRICS};
 use crate::protocol::{Encoding, Request, RequestId, Role, Slot};
@@ -30,6 +30,8 @@ pub struct Requests {
     role: Role,
     outbox: Arc<Outbox>,
     subscriptions: Subscriptions,
+    /// End it before any wait.
+    pub burst: Burst,
     /// The camera sources that this socket opened.
     cameras: Vec<Sender>,
     /// By a serial number, since a request need not have an id.
@@ -48,6 +50,7 @@ struct InFlight {
 impl Requests {
     pub fn new(node: Node, role: Role, outbox: Arc<Outbox>) -> Self {
         Self {
+            burst: Burst::new(node.hub().clone()),
             node,
             role,
             cameras: Vec::new(),
@@ -64,6 +67,7 @@ impl Requests {
         let (id, request) = if message.len() <= INLINE_PARSE_BYTES {
             Request::parse(encoding, &message)
         } else {
+            self.burst.end();
             blocking(move || Ok(Request::parse(encoding, &message))).await.unwrap_or_else(|error| (None, Err(error)))
         };
         let replies = Replies { id, outbox: self.outbox.clone() };
@@ -82,6 +86,9 @@ impl Requests {
         {
             fail!(BadRequest, "request {id} is still in flight; give each request its own `id`");
         }
+        if !matches!(request, Request::Publish { .. }) {
+            self.burst.end();
+        }
         let app = match &self.node {
             Node::Server(app) => Some(app.clone()),
             Node::Relay(_) => None,
@@ -95,7 +102,7 @@ impl Requests {
             (Request::Cancel { target }, _) => self.cancel_where(|request| request.id == Some(target)),
             (Request::Unsubscribe { topic }, _) => self.subscriptions.remove(&topic),
             (Request::Publish { topic, data, terminal }, Some(app)) => {
-                operations::publish(&app.hub, &topic, data, terminal == Some(true))?
+                operations::publish(&app.hub, &mut self.burst, topic, data, terminal == Some(true))?
             }
             (Request::LiveFrame(frame), Some(app)) => app.live.frame(frame).await?,
             _ if self.outbox.is_over_reply_budget() => {
@@ -109,6 +116,15 @@ impl Requests {
                 self.cameras.retain(|camera| !camera.has_ended());
                 self.cameras.extend(camera);
                 replies.finish(Ok(source));
+                return Ok(());
+            }
+            (Request::UpdateLive(request), Some(app)) => {
+                replies.finish(Box::pin(app.live.update(request)).await);
+                return Ok(());
+            }
+            (Request::CloseLive { name }, Some(app)) => {
+                let (closed, replies) = (app.live.close(&name).await?, replies.clone());
+                actix_web::rt::spawn(async move { replies.finish(closed.await) });
                 return Ok(());
             }
             (request, Some(app)) => return self.start(app, request, replies.clone()),
@@ -136,8 +152,7 @@ impl Requests {
             let _counted = Counted::new(&METRICS.tasks);
             // A change to the store runs to its end, so that `cancelled` never hides an effect.
             let can_stop = operations::changes_nothing(&request);
-            let _turn =
-                if can_stop || operations::may_wait_long(&request) { None } else { Some(changing.lock().await) };
+            let _turn = if can_stop { None } else { Some(changing.lock().await) };
             let outcome = tokio::select! {
                 biased;
                 () = cancel.cancelled(), if can_stop => None,

@@ -37,6 +37,10 @@ impl Credit {
         }
     }
 
+    pub fn is_left(&self) -> bool {
+        self.sent.get() - self.acknowledged.get() < WINDOW_EVENTS
+    }
+
     /// The payload of a ping that follows all that has been sent.
     pub fn ping(&self) -> [u8; 8] {
         self.pinged.set(self.sent.get());
@@ -83,12 +87,12 @@ impl Sink for Frames<'_> {
     }
 
     fn takes_event(&self) -> bool {
-        self.takes_reply() && self.credit.sent.get() - self.credit.acknowledged.get() < WINDOW_EVENTS
+        self.takes_reply() && self.credit.is_left()
     }
 
     fn reply(&mut self, message: &[u8]) {
         // Most writes are one small message, and the rest are likely to be full.
-        if !self.bytes.is_empty() {
+        if !self.bytes.is_empty() && self.bytes.capacity() < WRITE_BYTES {
             self.bytes.reserve(WRITE_BYTES.saturating_sub(self.bytes.len()));
         }
         let code = if self.encoding == Encoding::Json { OpCode::Text } else { OpCode::Binary };
@@ -97,7 +101,8 @@ impl Sink for Frames<'_> {
 
     fn event(&mut self, lagged: Option<&[u8]>, event: Arc<Event>) {
         let message = event.message.bytes(self.encoding);
-        lagged.into_iter().chain([&message[..]]).for_each(|message| self.reply(message));
+        lagged.into_iter().for_each(|notice| self.reply(notice));
+        self.reply(message);
         // At most two pictures are on their way, however small, so that a slow viewer's are fresh.
         let least = if event.kind == Kind::Picture { PING_EVERY_EVENTS } else { 1 };
         self.credit.sent.update(|sent| sent + least.max(message.len().div_ceil(BYTES_PER_EVENT) as u64));
