@@ -49,12 +49,14 @@ export class LivePage {
     return seen;
   }
 
-  /** The share of the overlay that a mask tints. Outlines and captions are opaque. */
+  /** The share of the overlay that a mask tints. Outlines are opaque, and their soft edges are thin. */
   tintedShare(): Promise<number> {
     return this.app.page.locator(LAYERS.overlay).evaluate((canvas: HTMLCanvasElement) => {
       const data = canvas.getContext('2d')?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
       let tinted = 0;
-      for (let index = 3; index < data.length; index += 4) tinted += Number(Math.abs((data[index] ?? 0) - 115) < 20);
+      const isTint = (index: number) => Math.abs((data[index] ?? 0) - 115) < 20;
+      const diagonal = 4 * 4 * (canvas.width + 1);
+      for (let index = 3; index < data.length; index += 4) tinted += Number(isTint(index) && isTint(index + diagonal));
       return (4 * tinted) / data.length;
     });
   }

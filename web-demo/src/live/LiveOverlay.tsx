@@ -3,7 +3,7 @@ import type { LiveObject } from '../client/index.ts';
 import { trackTitle } from '../review/layerView.ts';
 import { paintObject, scoredCaption } from '../review/paintObject.ts';
 import { Canvas, type Size } from '../ui/Canvas.tsx';
-import { labelColour, objectColour } from '../ui/labelColour.ts';
+import { followedColour, labelColour } from '../ui/labelColour.ts';
 import { useDisplayClock } from '../ui/useDisplayClock.ts';
 import type { Feed } from './feed.ts';
 import { predicted } from './motion.ts';
@@ -16,7 +16,7 @@ const LONGEST_GLIDE_MS = 50;
 const STALE_RESULT_SECS = 5;
 
 export function liveColour({ track, label, rle }: LiveObject): string {
-  return rle ? objectColour(track) : labelColour(label);
+  return rle ? followedColour(track) : labelColour(label);
 }
 
 /** Results are older than the picture, so each object is drawn where its velocity has taken it since. */

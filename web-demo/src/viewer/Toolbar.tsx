@@ -48,7 +48,13 @@ export function Toolbar({ onQueued, ...workspace }: Workspace & { onQueued: () =
           <HistoryButton review={review} direction="redo" />
         </div>
       )}
-      <button type="button" aria-label="Export" disabled={!layer} onClick={() => setDialog('export')}>
+      <button
+        type="button"
+        aria-label="Export"
+        hidden={isViewOnly.value && !layer}
+        disabled={!layer}
+        onClick={() => setDialog('export')}
+      >
         <Icon name="download" />
         <span class="wide-only">Export</span>
       </button>
