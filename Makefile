@@ -26,7 +26,7 @@ test: weights target/test-venv/installed
 
 lint: web-demo/node_modules/.package-lock.json
 	cargo fmt --all --check
-	rustfmt --edition 2024 --check tests/fuzz/requests.rs
+	rustfmt --edition 2024 --check tests/fuzz/requests.rs tests/aarch64/lib.rs
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
 	cd web-demo && npm run lint && npm run typecheck
 

@@ -15,8 +15,9 @@ pub const COOKIE: &str = "framewire_session";
 /// What a request carries. It has no `Debug`, so that it cannot reach a log.
 #[derive(Serialize, Deserialize)]
 pub struct Presented {
-    /// The cookie's value, and the `digest` of the bearer token.
-    pub digests: Vec<String>,
+    /// The `digest` of each cookie that it has, or that its bearer token would get. They cross NATS,
+    /// and cannot be sent back as cookies.
+    pub cookie_digests: Vec<String>,
     pub ticket: Option<String>,
 }
 
@@ -54,10 +55,9 @@ impl Keys {
     pub fn identify(&self, presented: &Presented) -> Caller {
         let is_open = self.digests.is_empty();
         let by_ticket = presented.ticket.as_deref().and_then(|ticket| self.role_of_ticket(ticket));
-        let by_token = presented
-            .digests
-            .iter()
-            .find_map(|given| self.digests.iter().find(|(_, known)| are_equal(given, known)).map(|(role, _)| *role));
+        let by_token = presented.cookie_digests.iter().find_map(|given| {
+            self.digests.iter().find(|(_, known)| are_equal(given, &digest(known))).map(|(role, _)| *role)
+        });
         // A ticket goes first, so that a viewer's page stays one in a browser that also has the cookie.
         let role = if is_open { Some(Role::Full) } else { by_ticket.or(by_token) };
         Caller { role, has_ticket: by_ticket.is_some(), is_open }

@@ -69,15 +69,15 @@ pub trait Division {
     fn pending(&self) -> Vec<u32>;
     /// What is left of one part, or with `None` of the whole job.
     fn task(&self, run: &Run, part: Option<u32>) -> Result<Self::Task>;
-    /// Parts' outputs may come in any order, and more than once.
-    fn accept(&mut self, run: &mut Run, output: <Self::Task as Task>::Output) -> Result<()>;
+    /// Parts' outputs may come in any order, and more than once. Returns whether this one is new.
+    fn accept(&mut self, run: &mut Run, output: <Self::Task as Task>::Output) -> Result<bool>;
 }
 
 /// A `Division` whose tasks and outputs are MessagePack.
 pub trait Packed {
     fn pending_parts(&self) -> Vec<u32>;
     fn packed_task(&self, run: &Run, part: u32) -> Result<Vec<u8>>;
-    fn accept_packed(&mut self, run: &mut Run, output: &[u8]) -> Result<()>;
+    fn accept_packed(&mut self, run: &mut Run, output: &[u8]) -> Result<bool>;
 }
 
 impl<D: Division> Packed for D {
@@ -89,7 +89,7 @@ impl<D: Division> Packed for D {
         Ok(rmp_serde::to_vec_named(&self.task(run, Some(part))?)?)
     }
 
-    fn accept_packed(&mut self, run: &mut Run, output: &[u8]) -> Result<()> {
+    fn accept_packed(&mut self, run: &mut Run, output: &[u8]) -> Result<bool> {
         self.accept(run, rmp_serde::from_slice(output)?)
     }
 }

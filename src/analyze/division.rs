@@ -65,10 +65,8 @@ impl Division for Analysis<'_> {
         Ok(DetectionTask { plan: self.plan.clone(), frames: self.next_frame().max(*frames.start())..=*frames.end() })
     }
 
-    fn accept(&mut self, run: &mut Run, (frame, detections): (u32, Vec<Detection>)) -> Result<()> {
-        if frame >= self.next_frame() {
-            self.early.insert(frame, detections);
-        }
+    fn accept(&mut self, run: &mut Run, (frame, detections): (u32, Vec<Detection>)) -> Result<bool> {
+        let is_new = frame >= self.next_frame() && self.early.insert(frame, detections).is_none();
         let Subject { layer, index, .. } = self.subject;
         while let Some((frame, detections)) =
             self.plan.detected_frames(self.next_frame()).next().and_then(|frame| self.early.remove_entry(&frame))
@@ -82,6 +80,6 @@ impl Division for Analysis<'_> {
                 ))
             })?;
         }
-        Ok(())
+        Ok(is_new)
     }
 }

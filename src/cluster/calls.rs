@@ -23,10 +23,10 @@ pub enum Call {
     Sync { topic: String, after: Cursor },
     /// `Index`.
     Index(MediaKey),
-    /// The URL of the media's content, with a ticket.
+    /// The URL of the media's content, with a ticket. An unspecified host stands for the NATS server's.
     Locate(MediaKey),
     /// `Reply`.
-    Part(PartId, Step),
+    Part { part: PartId, worker: String, step: Step },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,10 +38,7 @@ pub struct PartId {
 
 #[derive(Serialize, Deserialize)]
 pub enum Step {
-    /// `attempt` is JetStream's count of deliveries.
-    Claim {
-        attempt: i64,
-    },
+    Claim,
     Report(Binary),
     StillWanted,
     Fail(Error),

@@ -1,7 +1,7 @@
 //! The server on NATS: it answers workers' and relays' calls.
 
 use std::collections::HashMap;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,8 +15,9 @@ use super::link::{Link, other_version, unreachable};
 use super::parts::Joiner;
 use crate::app::App;
 use crate::error::{Result, blocking, fail};
+use crate::hub::Backlog;
 use crate::library::MediaKey;
-use crate::protocol::Role;
+use crate::protocol::{Cursor, Role};
 use crate::tasks::Crew;
 
 /// A call whose last part has not come by then never will.
@@ -36,10 +37,10 @@ pub async fn coordinate(app: Arc<App>, link: Link, mut address: SocketAddr) -> R
     if link.call::<()>(&Call::Ping).await.is_ok() {
         fail!(Conflict, "another server is using this NATS; stop it, or give this cluster its own `cluster_name`");
     }
-    if address.ip().is_unspecified() {
-        // The address that NATS sees this machine by is the likeliest to work for workers.
-        address.set_ip(link.client.server_info().client_ip.parse().unwrap_or(address.ip()));
-    }
+    // The address that NATS sees this machine by is the likeliest to work. If that is loopback, NATS
+    // runs here, and workers know this machine as its host.
+    let seen_as = link.client.server_info().client_ip.parse().ok().filter(|seen_as: &IpAddr| !seen_as.is_loopback());
+    address.set_ip(seen_as.filter(|_| address.ip().is_unspecified()).unwrap_or(address.ip()));
     let url = Some(app.settings.worker_url.trim_end_matches('/'))
         .filter(|url| !url.is_empty())
         .map_or(format!("http://{address}"), str::to_owned);
@@ -64,6 +65,14 @@ pub async fn coordinate(app: Arc<App>, link: Link, mut address: SocketAddr) -> R
 }
 
 impl Coordinator {
+    async fn sync(&self, topic: String, after: Cursor) -> Result<Backlog> {
+        if !self.forwarding.is_leased(&topic) {
+            let (app, topic) = (self.app.clone(), topic.clone());
+            blocking(move || app.with_snapshot(&topic, |_| Ok(()))).await?;
+        }
+        self.forwarding.renew(&topic).map(|()| self.app.hub.backlog(&topic, &after))
+    }
+
     async fn answer(self: Arc<Self>, call: Vec<u8>, inbox: Subject) -> Result<()> {
         let (app, link) = (self.app.clone(), &self.link);
         match rmp_serde::from_slice(&call).map_err(other_version) {
@@ -77,16 +86,14 @@ impl Coordinator {
                     move || app.with_snapshot(&topic, |snapshot| app.hub.opening(&topic, after.as_ref(), snapshot));
                 link.send(inbox, None, &blocking(open).await).await
             }
-            Ok(Call::Sync { topic, after }) => {
-                link.send(inbox, None, &self.forwarding.renew(&topic).map(|()| app.hub.backlog(&topic, &after))).await
-            }
+            Ok(Call::Sync { topic, after }) => link.send(inbox, None, &self.sync(topic, after).await).await,
             Ok(Call::Index(media)) => link.send(inbox, None, &app.library.index_of(media).await).await,
             Ok(Call::Locate(MediaKey { id, .. })) => {
                 let url = format!("{}/v1/media/{id}/content?ticket={}", self.url, app.keys.ticket(Role::View));
                 link.send(inbox, None, &Result::<_>::Ok(url)).await
             }
-            Ok(Call::Part(part, step)) => {
-                link.send(inbox, None, &Result::<_>::Ok(self.foreman.answer(part, step).await)).await
+            Ok(Call::Part { part, worker, step }) => {
+                link.send(inbox, None, &Result::<_>::Ok(self.foreman.answer(part, worker, step).await)).await
             }
         }
     }

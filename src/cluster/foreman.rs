@@ -1,6 +1,6 @@
 //! The server's side of working with workers: it offers a job's parts and takes in their outputs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -11,10 +11,11 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use super::attempts::Attempts;
 use super::calls::{Assignment, PartId, Reply, Step};
 use super::link::Link;
 use super::queue::Queue;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::jobs::{Run, stopped};
 use crate::library::Media;
 use crate::protocol::Binary;
@@ -24,13 +25,11 @@ use crate::tasks::{Crew, Packed};
 const ROLL_INTERVAL: Duration = Duration::from_secs(1);
 /// Roll calls in a row that may go unanswered, as while NATS restarts, before the server works alone.
 const PATIENCE_ROLLS: u32 = 4;
-/// Deliveries of one part, after which its job fails.
-const MAX_ATTEMPTS: i64 = 4;
 const OFFER_AGAIN: Duration = Duration::from_secs(3);
 const STOP_CHECK: Duration = Duration::from_millis(100);
 
-/// A part's number, a worker's step at it, and the way back.
-type Asked = (u32, Step, oneshot::Sender<Reply>);
+/// A part's number, a worker and its step, and the way back.
+type Asked = (u32, String, Step, oneshot::Sender<Reply>);
 
 pub struct Foreman {
     link: Link,
@@ -70,9 +69,9 @@ impl Foreman {
     }
 
     /// Hands a worker's step to the lane that runs its job.
-    pub async fn answer(&self, part: PartId, step: Step) -> Reply {
+    pub async fn answer(&self, part: PartId, worker: String, step: Step) -> Reply {
         let (reply, replied) = oneshot::channel();
-        drop(self.runs.get(&part.run).map(|lane| lane.send((part.number, step, reply))));
+        drop(self.runs.get(&part.run).map(|lane| lane.send((part.number, worker, step, reply))));
         replied.await.unwrap_or(Reply::Drop)
     }
 
@@ -85,7 +84,7 @@ impl Foreman {
         model: &ModelStamp,
         job: &mut dyn Packed,
     ) -> Result<()> {
-        let (mut offered, mut offered_at, mut causes) = (BTreeSet::new(), Instant::now(), HashMap::new());
+        let (mut offered, mut offered_at, mut attempts) = (BTreeSet::new(), Instant::now(), Attempts::default());
         while let pending = job.pending_parts()
             && !pending.is_empty()
             && self.is_present()
@@ -106,16 +105,12 @@ impl Foreman {
                         .inspect_err(|error| tracing::warn!(%error, "work was not queued"))
                 });
             }
-            let Ok((part, step, reply)) = steps.recv_timeout(STOP_CHECK) else { continue };
+            let Ok((part, worker, step, reply)) = steps.recv_timeout(STOP_CHECK) else { continue };
+            attempts.hear(&worker, Instant::now());
             drop(reply.send(match step {
                 _ if !pending.contains(&part) => Reply::Drop,
-                Step::Claim { attempt } if attempt > MAX_ATTEMPTS => {
-                    let cause = causes
-                        .remove(&part)
-                        .unwrap_or_else(|| Code::Internal.because("each stopped without a word; see their logs"));
-                    return Err(cause.during(format_args!("workers failed {MAX_ATTEMPTS} times at part {part}")));
-                }
-                Step::Claim { .. } => {
+                Step::Claim => {
+                    attempts.claim(part, &worker)?;
                     let task = Binary(job.packed_task(run, part)?.into());
                     Reply::Assigned(Box::new(Assignment {
                         task,
@@ -124,10 +119,15 @@ impl Foreman {
                         media_bytes: media.bytes,
                     }))
                 }
-                Step::Report(output) => job.accept_packed(run, &output.0).map(|()| Reply::GoOn)?,
+                Step::Report(output) => {
+                    if job.accept_packed(run, &output.0)? {
+                        attempts.progress(part);
+                    }
+                    Reply::GoOn
+                }
                 Step::StillWanted => Reply::GoOn,
                 Step::Fail(cause) => {
-                    causes.insert(part, cause);
+                    attempts.fail(part, cause);
                     Reply::GoOn
                 }
             }));

@@ -30,6 +30,10 @@ impl Forwarding {
         Self { link, hub, leases: Mutex::default() }
     }
 
+    pub fn is_leased(&self, topic: &str) -> bool {
+        self.leases.lock().contains_key(topic)
+    }
+
     /// Every event after this call goes out. What is lost on the way shows as a gap, which a relay asks about.
     pub fn renew(self: &Arc<Self>, topic: &str) -> Result<()> {
         self.hub.admit(topic)?;

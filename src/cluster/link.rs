@@ -1,6 +1,7 @@
 //! The connection to NATS, and calls to the server over it. No error from here holds the URL's credentials.
 
 use std::fmt::Display;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use async_nats::{Client, ConnectOptions, StatusCode, Subject};
@@ -24,6 +25,7 @@ const PING_INTERVAL: Duration = Duration::from_secs(5);
 pub struct Link {
     pub(super) client: Client,
     pub(super) name: String,
+    nats_host: String,
 }
 
 /// Trouble on the way, which may pass, is always `overloaded`.
@@ -67,9 +69,22 @@ impl Link {
         }
         let address = format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPort]);
         match options.connect(&address).await {
-            Ok(client) => Ok(Self { client, name }),
+            Ok(client) => Ok(Self { client, name, nats_host: url.host_str().unwrap_or_default().to_owned() }),
             Err(error) => fail!(Conflict, "cannot connect to NATS at {address}: {error}"),
         }
+    }
+
+    /// Puts the NATS server's address in place of an unspecified host. It blocks.
+    pub(super) fn reachable(&self, url: String) -> Result<String> {
+        let Some(path) = ["http://0.0.0.0", "http://[::]"].iter().find_map(|unspecified| url.strip_prefix(unspecified))
+        else {
+            return Ok(url);
+        };
+        let address = format!("{}:0", self.nats_host)
+            .to_socket_addrs()?
+            .min_by_key(SocketAddr::is_ipv6)
+            .ok_or_else(|| unreachable("its name has no address"))?;
+        Ok(format!("http://{}{path}", address.to_string().trim_end_matches(":0")))
     }
 
     pub(super) fn subject(&self, rest: impl Display) -> Subject {
@@ -78,7 +93,7 @@ impl Link {
 
     /// In hexadecimal, since a topic's name may hold dots, spaces and wildcards.
     pub(super) fn topic_subject(&self, topic: &str) -> Subject {
-        self.subject(format_args!("topics.{}", hex::encode(topic)))
+        self.subject(format_args!("topics.x{}", hex::encode(topic)))
     }
 
     pub(super) async fn send(
@@ -87,10 +102,16 @@ impl Link {
         reply_to: Option<Subject>,
         message: &impl Serialize,
     ) -> Result<()> {
-        for part in split(&rmp_serde::to_vec_named(message)?, self.client.server_info().max_payload) {
+        for (place, part) in
+            split(&rmp_serde::to_vec_named(message)?, self.client.server_info().max_payload).enumerate()
+        {
+            // One part at a time, so that a long message neither times out nor holds up short ones.
+            if place > 0 {
+                patiently(self.client.flush()).await?.map_err(unreachable)?;
+            }
             match reply_to.clone() {
-                Some(reply_to) => self.client.publish_with_reply(subject.clone(), reply_to, part).await,
-                None => self.client.publish(subject.clone(), part).await,
+                Some(reply_to) => patiently(self.client.publish_with_reply(subject.clone(), reply_to, part)).await?,
+                None => patiently(self.client.publish(subject.clone(), part)).await?,
             }
             .map_err(unreachable)?;
         }
@@ -103,7 +124,7 @@ impl Link {
         }
         let inbox = Subject::from(self.client.new_inbox());
         let mut parts = patiently(self.client.subscribe(inbox.clone())).await?.map_err(unreachable)?;
-        patiently(self.send(self.subject("calls"), Some(inbox), call)).await??;
+        self.send(self.subject("calls"), Some(inbox), call).await?;
         let mut joiner = Joiner::default();
         loop {
             let part = patiently(parts.next()).await?.filter(|part| part.status != Some(StatusCode::NO_RESPONDERS));

@@ -5,8 +5,9 @@
 //! | `calls` | Workers' and relays' questions to the server |
 //! | `roll` | The server's check that some worker is there |
 //! | `tasks.KIND.RUN.PART` | The JetStream work queue |
-//! | `topics.HEX` | One topic's events, while some relay wants them |
+//! | `topics.xHEX` | One topic's events, while some relay wants them |
 
+mod attempts;
 mod calls;
 mod coordinator;
 mod foreman;

@@ -30,6 +30,7 @@ const HEARTBEAT: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(500);
 
 pub struct Worker {
+    id: String,
     link: Link,
     queue: Queue,
     models: Arc<ModelPool>,
@@ -53,7 +54,7 @@ impl Worker {
         });
         let (scheduler, indexes) =
             (Arc::new(Scheduler::new(1)), Cache::new("indexes", settings.index_cache_mb.bytes()));
-        Ok(Self { link, queue, models, scheduler, indexes })
+        Ok(Self { id: crate::ids::new_id(), link, queue, models, scheduler, indexes })
     }
 
     pub async fn run(&self, shutdown: &CancellationToken) {
@@ -100,7 +101,7 @@ impl Worker {
         let unwanted = async {
             while {
                 tokio::time::sleep(HEARTBEAT).await;
-                !matches!(self.link.call(&Call::Part(part.clone(), Step::StillWanted)).await, Ok(Reply::Drop))
+                !matches!(self.link.call(&about(&part, &self.id, Step::StillWanted)).await, Ok(Reply::Drop))
             } {}
         };
         let outcome = tokio::select! {
@@ -109,23 +110,23 @@ impl Worker {
             never = lease => never,
         };
         let Err(error) = outcome else { return AckKind::Ack };
-        match self.link.call(&Call::Part(part.clone(), Step::Fail(error.clone()))).await {
+        match self.link.call(&about(&part, &self.id, Step::Fail(error.clone()))).await {
             Ok(Reply::Drop) => {
                 tracing::info!(run = part.run, part = part.number, "dropped a part that is no longer wanted");
                 AckKind::Ack
             }
             _ => {
                 tracing::warn!(run = part.run, part = part.number, %error, "a part failed");
-                AckKind::Nak(Some(RETRY))
+                // Resting first lets another worker be the one that is waiting.
+                tokio::time::sleep(RETRY).await;
+                AckKind::Nak(None)
             }
         }
     }
 
     /// Dropping the future stops the task.
     async fn carry_out<T: Task>(&self, part: &PartId, attempt: i64) -> Result<()> {
-        let Reply::Assigned(assignment) =
-            insist(&self.link, &Call::Part(part.clone(), Step::Claim { attempt })).await?
-        else {
+        let Reply::Assigned(assignment) = insist(&self.link, &about(part, &self.id, Step::Claim)).await? else {
             return Ok(());
         };
         tracing::info!(run = part.run, part = part.number, attempt, "took a part");
@@ -136,16 +137,16 @@ impl Worker {
             self.indexes.get(media.clone(), Priority::Job, |_| async move { insist(&link, &call).await }).await?;
         let caller = BlockingCaller { link: self.link.clone(), runtime: Handle::current(), stop: stop.clone() };
         let locating = caller.clone();
-        let file = RemoteFile::new(media_bytes, move || locating.call(&Call::Locate(media.clone())));
-        let (models, scheduler, part) = (self.models.clone(), self.scheduler.clone(), part.clone());
+        let file =
+            RemoteFile::new(media_bytes, move || locating.link.reachable(locating.call(&Call::Locate(media.clone()))?));
+        let (models, scheduler, part, id) =
+            (self.models.clone(), self.scheduler.clone(), part.clone(), self.id.clone());
         let bench =
             Bench { models, scheduler, runtime: Handle::current(), stop, model, file: Arc::new(file.clone()), index };
         blocking(move || {
             let outcome = rmp_serde::from_slice::<T>(&task.0).map_err(other_version)?.run(&bench, |output| {
                 file.check()?;
-                match caller
-                    .call(&Call::Part(part.clone(), Step::Report(Binary(rmp_serde::to_vec_named(&output)?.into()))))?
-                {
+                match caller.call(&about(&part, &id, Step::Report(Binary(rmp_serde::to_vec_named(&output)?.into()))))? {
                     Reply::Drop => Err(stopped()),
                     _ => Ok(()),
                 }
@@ -154,6 +155,10 @@ impl Worker {
         })
         .await
     }
+}
+
+fn about(part: &PartId, worker: &str, step: Step) -> Call {
+    Call::Part { part: part.clone(), worker: worker.to_owned(), step }
 }
 
 /// Calls until the server can be reached, so that a restart of NATS costs no work.

@@ -71,9 +71,9 @@ impl Division for Propagation<'_> {
         })
     }
 
-    fn accept(&mut self, run: &mut Run, Progress { results_given, output, checkpoint }: Progress) -> Result<()> {
+    fn accept(&mut self, run: &mut Run, Progress { results_given, output, checkpoint }: Progress) -> Result<bool> {
         if results_given != self.results_stored + 1 {
-            return Ok(());
+            return Ok(false);
         }
         self.subject.check_unchanged()?;
         self.results_stored = results_given;
@@ -82,7 +82,8 @@ impl Division for Propagation<'_> {
                 Layer::append(db, &self.subject.layer.id, self.plan.pass, &[output])?,
                 checkpoint.map(|bytes| bytes.0.into()),
             ))
-        })
+        })?;
+        Ok(true)
     }
 }
 

@@ -13,7 +13,7 @@ use super::Node;
 use super::access::Access;
 use crate::app::App;
 use crate::error::fail;
-use crate::keys::{COOKIE, Presented, digest};
+use crate::keys::{COOKIE, Caller, Presented, digest};
 use crate::protocol::Role;
 
 /// Puts the caller's `Role` in the request. Only the web app's files and the health check need none.
@@ -26,6 +26,8 @@ pub async fn identify<B: MessageBody>(
     let verdict = async {
         let caller = match &**node {
             Node::Server(app) => app.keys.identify(&presented(&request)),
+            // A relay that cannot reach its server still holds its viewers, and must not be restarted for that.
+            Node::Relay(_) if request.path() == "/healthz" => Caller { role: None, has_ticket: false, is_open: false },
             Node::Relay(relay) => relay.identify(presented(&request)).await?,
         };
         access.check_caller(&request, caller)?;
@@ -59,7 +61,12 @@ fn presented(request: &ServiceRequest) -> Presented {
     // A ticket opens sockets and reads media. It cannot change things over HTTP, or make tickets.
     let query = web::Query::<Query>::from_query(request.query_string()).ok().filter(|_| request.method().is_safe());
     Presented {
-        digests: token.into_iter().chain(request.cookie(COOKIE).map(|cookie| cookie.value().to_owned())).collect(),
+        cookie_digests: token
+            .iter()
+            .map(String::as_str)
+            .chain(request.cookie(COOKIE).as_ref().map(Cookie::value))
+            .map(digest)
+            .collect(),
         ticket: query.map(|query| query.into_inner().ticket),
     }
 }

@@ -146,7 +146,10 @@ fn a_propagation_runs_on_a_worker_cancel_reaches_it_and_a_failing_part_fails_its
         nats.worker(&[("HF_HUB_CACHE", server.scratch("none").to_str().unwrap()), ("HF_HUB_OFFLINE", "1")]);
     let failing = analyze(&mut socket, &media);
     let failure = socket.follow_job(&failing["job"]).unwrap_err().to_string();
-    assert!(failure.contains("workers failed 4 times") && failure.contains("HF_HUB_OFFLINE"), "{failure}");
+    assert!(failure.contains("workers failed") && failure.contains("HF_HUB_OFFLINE"), "{failure}");
+    let _sound = nats.worker(&[]);
+    let saved = socket.call(json!({ "op": "analyze", "media": media, "preset": "small", "end": 2 })).unwrap();
+    socket.follow_job(&saved["job"]).unwrap();
 }
 
 #[test]

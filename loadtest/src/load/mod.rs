@@ -11,6 +11,7 @@ mod parts;
 mod proxy;
 mod ranges;
 mod slow_readers;
+mod workers;
 
 use std::path::Path;
 
@@ -42,6 +43,8 @@ pub enum Scenario {
     Proxy(proxy::Flags),
     /// Live latency over five minutes, and beside an upload and a job.
     Live(live::Flags),
+    /// An analysis on one single-core worker, and on two.
+    Workers(workers::Flags),
     /// The part of `faults` that runs on its small disk.
     #[command(hide = true)]
     FillDisk,
@@ -68,8 +71,9 @@ pub fn run(scenario: &Scenario, python: Option<&Path>) -> Result<()> {
 /// Ranges and fan-out at their default sizes, each against its best peer.
 pub fn rows(python: &Path) -> Result<Vec<Row>> {
     raise_descriptor_limit();
-    let ranges = ranges::measure(&ranges::Flags::try_parse_from(["ranges"])?)?;
-    let fanout = fanout::measure(&fanout::Flags::try_parse_from(["fanout"])?, Some(python))?;
+    let ranges = ranges::measure(&ranges::Flags::try_parse_from(["ranges", "--turns", "2", "--secs", "2"])?)?;
+    let fanout =
+        fanout::measure(&fanout::Flags::try_parse_from(["fanout", "--turns", "2", "--secs", "3"])?, Some(python))?;
     Ok(ranges.into_iter().chain(fanout).collect())
 }
 
@@ -86,6 +90,7 @@ impl Scenario {
             Self::Faults(flags) => faults::run(flags, limits),
             Self::Proxy(flags) => proxy::run(flags),
             Self::Live(flags) => live::run(flags, limits),
+            Self::Workers(flags) => workers::run(flags, limits),
             Self::FillDisk => faults::full_disk::fill(),
         }
     }

@@ -1,3 +1,4 @@
+use actix_web::http::Method;
 use schemars::SchemaGenerator;
 use serde_json::{Value, json};
 
@@ -37,6 +38,12 @@ fn operation(route: &Route, outputs: &mut SchemaGenerator) -> Value {
         "parameters": parameters(route),
         "responses": { route.status.to_string(): described("Success", route.answer, outputs), "default": described("A failure", failure, outputs) },
     });
+    if route.method == Method::GET && ["/content", "/play"].iter().any(|ending| route.path.ends_with(ending)) {
+        operation["responses"]["206"] = described("The range that was asked for", route.answer, outputs);
+    }
+    if route.path == openai::ROUTES[0] {
+        operation["responses"]["200"]["content"]["text/event-stream"] = json!({});
+    }
     if !matches!(route.body, Content::Nothing) {
         operation["requestBody"] = described("The body", route.body, &mut super::inputs());
         operation["requestBody"]["required"] = true.into();

@@ -95,8 +95,15 @@ pub fn document() -> Value {
     let (mut requests, mut dones) = (Request::json_schema(&mut super::inputs()).to_value(), json!({}));
     for request in requests["oneOf"].as_array_mut().into_iter().flatten() {
         request["properties"]["id"] = integer.clone();
-        let op = request["properties"]["op"]["const"].as_str().unwrap_or_default();
-        dones[op] = done(op)(outputs).into();
+        let op = request["properties"]["op"]["const"].as_str().unwrap_or_default().to_owned();
+        dones[&op] = done(&op)(outputs).into();
+        // These two share a type, and each takes one of its two subjects.
+        if let Some((_, needed, refused)) =
+            [("analyze", "media", "job"), ("job.update", "job", "media")].into_iter().find(|(name, ..)| *name == op)
+        {
+            request["properties"].as_object_mut().and_then(|fields| fields.shift_remove(refused));
+            (request["properties"][needed], request["required"]) = (json!({ "type": "string" }), json!(["op", needed]));
+        }
     }
     definitions.insert("Request".into(), requests);
     definitions.insert("DoneByOp".into(), object(dones));

@@ -17,10 +17,9 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if let (Ok(None), Ok(id)) = (self.0.try_wait(), i32::try_from(self.0.id())) {
+        if let Ok(None) = self.0.try_wait() {
             // SIGKILL would leave nginx's workers behind.
-            // SAFETY: this only sends a signal, to a child that has not been waited for.
-            unsafe { libc::kill(id, libc::SIGTERM) };
+            let _ = loadtest::signal(self.0.id(), libc::SIGTERM);
             let _ = self.0.wait();
         }
     }

@@ -1,0 +1,2 @@
+#[path = "../../src/nn/mod.rs"]
+pub mod nn;
