@@ -1,13 +1,15 @@
 """Prints each frame of a job once, as a line of JSON, however often the connection drops. Argument: JOB"""
 
 import json
+import random
 import sys
 import time
 
-from server import Message, http, messages, open_socket, request
+from server import Message, Overloaded, http, messages, open_socket, request
 from websockets.exceptions import WebSocketException
 
-RETRY_SECS = 0.5
+FIRST_RETRY_SECS = 0.25
+LONGEST_RETRY_SECS = 8.0
 
 job = http(f"/jobs/{sys.argv[1]}")
 printed: set[int] = set()
@@ -28,6 +30,7 @@ def catch_up() -> None:
 def follow() -> str:
     """Returns how the job ended."""
     cursor: Message | None = None
+    retry_secs = FIRST_RETRY_SECS
     while True:
         try:
             with open_socket() as socket:
@@ -36,6 +39,7 @@ def follow() -> str:
                 if cursor is None or not done["recovered"]:
                     catch_up()
                     cursor = {"epoch": done["epoch"], "seq": done["seq"]}
+                retry_secs = FIRST_RETRY_SECS
                 for event in messages(socket):
                     if event["type"] == "result":
                         show(event)
@@ -44,9 +48,11 @@ def follow() -> str:
                     elif event["type"] in ("done", "failed", "cancelled"):
                         return event["type"]
                     cursor["seq"] = max(cursor["seq"], event.get("seq", 0))
-        except (OSError, WebSocketException) as error:
+        # A relay is overloaded while it cannot reach its server.
+        except (OSError, WebSocketException, Overloaded) as error:
             print(f"reconnecting: {error}", file=sys.stderr)
-            time.sleep(RETRY_SECS)
+            time.sleep(retry_secs * random.uniform(0.5, 1))
+            retry_secs = min(2 * retry_secs, LONGEST_RETRY_SECS)
 
 
 if (ending := follow()) != "done":

@@ -17,6 +17,10 @@ HEADERS = {"Authorization": f"Bearer {token}"} if (token := os.environ.get("FRAM
 _ids = itertools.count(1)
 
 
+class Overloaded(RuntimeError):
+    """The request may succeed later."""
+
+
 def http(path: str, body: bytes | None = None) -> Any:
     """A GET, or with a body a POST."""
     with urlopen(Request(f"{URL}/v1{path}", body, HEADERS)) as response:
@@ -42,6 +46,8 @@ def request(socket: ClientConnection, op: str, **fields: Any) -> list[Message]:
         message = json.loads(socket.recv())
         if message.get("id") != request_id:
             continue
+        if message["type"] == "failed" and message["code"] == "overloaded":
+            raise Overloaded(message["message"])
         if message["type"] in ("failed", "cancelled"):
             raise RuntimeError(message.get("message", "cancelled"))
         replies.append(message)

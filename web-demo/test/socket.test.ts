@@ -115,7 +115,7 @@ describe('a request', () => {
 
 describe('a subscription', () => {
   const topic = 'library';
-  const listener = { onEvent: vi.fn(), onGap: vi.fn() };
+  const listener = { onEvent: vi.fn(), onGap: vi.fn(), onError: vi.fn() };
   let unsubscribe: () => void;
 
   const confirm = (epoch: string, seq: number, recovered: boolean) =>
@@ -172,5 +172,68 @@ describe('a subscription', () => {
     await reconnect();
     expect(FakeSocket.newest.sent).toEqual([]);
     expect(listener.onEvent).not.toHaveBeenCalled();
+  });
+
+  describe('that is refused', () => {
+    const refuse = (code: string) => FakeSocket.newest.answerLast({ type: 'failed', code, message: 'No.' });
+    const attempts = () => FakeSocket.newest.sent.filter(({ op }) => op === 'subscribe').length;
+
+    async function refuseAndAwaitRetry(): Promise<number> {
+      const refusedAtMs = Date.now();
+      refuse('overloaded');
+      await vi.advanceTimersToNextTimerAsync();
+      expect(lastSent()).toMatchObject({ op: 'subscribe', topic, after: { epoch: 'a', seq: 4 } });
+      return Date.now() - refusedAtMs;
+    }
+
+    beforeEach(reconnect);
+
+    test('as overloaded backs off up to a limit, and starts over once confirmed', async () => {
+      const delaysMs = [];
+      for (let attempt = 0; attempt < 7; attempt++) delaysMs.push(await refuseAndAwaitRetry());
+      expect(delaysMs).toEqual([250, 500, 1000, 2000, 4000, 8000, 8000]);
+      confirm('a', 4, true);
+      publish(4);
+      expect(listener.onEvent).toHaveBeenCalledOnce();
+      expect(listener.onError).not.toHaveBeenCalled();
+      await reconnect();
+      expect(await refuseAndAwaitRetry()).toBe(250);
+    });
+
+    test('is not retried once unsubscribed', async () => {
+      refuse('overloaded');
+      unsubscribe();
+      await vi.advanceTimersByTimeAsync(SILENCE_LIMIT_MS);
+      expect(attempts()).toBe(1);
+    });
+
+    test('is not retried when the refusal comes after unsubscribing', async () => {
+      const id = lastSent()?.id;
+      unsubscribe();
+      FakeSocket.newest.deliver({ id, type: 'failed', code: 'overloaded', message: 'No.' });
+      await vi.advanceTimersByTimeAsync(SILENCE_LIMIT_MS);
+      expect(attempts()).toBe(1);
+    });
+
+    test('is sent once on a connection that opens during the back-off', async () => {
+      await refuseAndAwaitRetry();
+      refuse('overloaded');
+      await reconnect();
+      await vi.advanceTimersByTimeAsync(SILENCE_LIMIT_MS);
+      expect(attempts()).toBe(1);
+    });
+
+    test('leaves no timer behind a closed client', () => {
+      refuse('overloaded');
+      client.close();
+      expect(vi.getTimerCount()).toBe(0);
+    });
+
+    test('for another reason reports it, and is not retried', async () => {
+      refuse('not_found');
+      await vi.advanceTimersByTimeAsync(SILENCE_LIMIT_MS);
+      expect(listener.onError).toHaveBeenCalledExactlyOnceWith(expect.objectContaining({ code: 'not_found' }));
+      expect(attempts()).toBe(1);
+    });
   });
 });

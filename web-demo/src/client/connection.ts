@@ -1,9 +1,8 @@
 import { decode, encode } from '@msgpack/msgpack';
+import { backOffMs } from './backOff.ts';
 import type { Envelope, Role } from './wire.ts';
 
 const SUBPROTOCOL = 'framewire.v1.msgpack';
-const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 8_000;
 /** After this much silence the server is probed; after as much again, it is given up on. */
 export const SILENCE_LIMIT_MS = 10_000;
 
@@ -107,9 +106,7 @@ export class Connection {
 
   private retryLater(): void {
     this.hangUp();
-    const ceilingMs = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failedAttempts++);
-    // Jitter keeps a restarted server's clients from all returning at once.
-    this.schedule(() => void this.dial(), ceilingMs * (0.5 + Math.random() / 2));
+    this.schedule(() => void this.dial(), backOffMs(this.failedAttempts++));
     this.setState('reconnecting');
   }
 

@@ -23,8 +23,12 @@ export class SocketClient {
   constructor(options: SocketOptions) {
     this.connection = new Connection(options, {
       onState: (state) => {
-        if (state === 'open') this.subscriptions.resumeAll();
-        else this.requests.failAll();
+        if (state === 'open') {
+          this.subscriptions.resumeAll();
+        } else {
+          this.subscriptions.cancelRetries();
+          this.requests.failAll();
+        }
         options.onState?.(state);
       },
       onMessage: (message) => this.route(message),

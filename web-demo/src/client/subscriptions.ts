@@ -1,3 +1,4 @@
+import { backOffMs } from './backOff.ts';
 import type { FramewireError } from './errors.ts';
 import type { Requests } from './requests.ts';
 import type { Cursor, Envelope, Topic, TopicEvent } from './wire.ts';
@@ -6,7 +7,7 @@ export interface TopicListener<T extends Topic> {
   onEvent: (event: TopicEvent<T>) => void;
   /** Events were or may have been missed, so fetch again whatever they keep up to date. */
   onGap?: () => void;
-  /** The server refused the subscription. */
+  /** The server refused the subscription. `overloaded` is retried instead. */
   onError?: (error: FramewireError) => void;
 }
 
@@ -15,6 +16,7 @@ interface Subscription {
   cursor?: Cursor;
   /** Until then, events on the topic are left over from an earlier subscription. */
   confirmed: boolean;
+  retry?: ReturnType<typeof setTimeout>;
 }
 
 /** Remembers each topic's position, to resume from it on a new connection. */
@@ -26,18 +28,24 @@ export class Subscriptions {
   add<T extends Topic>(topic: T, listener: TopicListener<T>): () => void {
     // A second listener would miss the snapshot that the first was given.
     if (this.byTopic.has(topic)) throw new Error(`Already subscribed to ${topic}. Share that subscription.`);
-    const subscription = { listener: listener as TopicListener<Topic>, confirmed: false };
+    const subscription: Subscription = { listener: listener as TopicListener<Topic>, confirmed: false };
     this.byTopic.set(topic, subscription);
     this.subscribe(topic, subscription);
     return () => {
       if (this.byTopic.get(topic) !== subscription) return;
       this.byTopic.delete(topic);
+      clearTimeout(subscription.retry);
       this.requests.start('unsubscribe', { topic });
     };
   }
 
   resumeAll(): void {
     for (const [topic, subscription] of this.byTopic) this.subscribe(topic, subscription);
+  }
+
+  /** For when the connection is lost: the next one resumes everything. */
+  cancelRetries(): void {
+    for (const { retry } of this.byTopic.values()) clearTimeout(retry);
   }
 
   receive(topic: string, event: Envelope): void {
@@ -50,7 +58,7 @@ export class Subscriptions {
     if (event.type === 'lagged') listener.onGap?.();
   }
 
-  private subscribe(topic: string, subscription: Subscription): void {
+  private subscribe(topic: string, subscription: Subscription, refusals = 0): void {
     const isWanted = () => this.byTopic.get(topic) === subscription;
     const { cursor: after, listener } = subscription;
     subscription.confirmed = false;
@@ -66,7 +74,10 @@ export class Subscriptions {
           if (isWanted()) listener.onGap?.();
         },
         onError: (error) => {
-          if (isWanted() && error.code !== 'disconnected') listener.onError?.(error);
+          if (!isWanted() || error.code === 'disconnected') return;
+          if (error.code !== 'overloaded') return listener.onError?.(error);
+          // A relay that cannot reach its server keeps the socket open, so no reconnection would try again.
+          subscription.retry = setTimeout(() => this.subscribe(topic, subscription, refusals + 1), backOffMs(refusals));
         },
       },
     );
