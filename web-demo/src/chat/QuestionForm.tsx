@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import { submitting } from '../ui/Field.tsx';
+import { QuestionRow } from '../ui/QuestionRow.tsx';
 import type { Workspace } from '../viewer/workspace.ts';
 import { currentSubject } from './subject.ts';
 import { SubjectPicker } from './SubjectPicker.tsx';
@@ -20,26 +21,14 @@ export function QuestionForm(workspace: Workspace) {
   return (
     <form class="question-form stack" onSubmit={submitting(ask)}>
       <SubjectPicker {...workspace} />
-      <div class="row">
-        <input
-          class="grow"
-          aria-label="Question"
-          placeholder="Ask a question"
-          autocomplete="off"
-          value={question}
-          onInput={(event) => setQuestion(event.currentTarget.value)}
-        />
-        {/* Keyed, so that a press on Stop cannot end as a press on Ask. */}
-        {isAnswering ? (
-          <button key="stop" type="button" onClick={() => conversation.stop()}>
-            Stop
-          </button>
-        ) : (
-          <button key="ask" class="primary" disabled={!canAsk}>
-            Ask
-          </button>
-        )}
-      </div>
+      <QuestionRow
+        label="Question"
+        placeholder="Ask a question"
+        value={question}
+        canAsk={canAsk}
+        onInput={setQuestion}
+        onStop={isAnswering ? () => conversation.stop() : undefined}
+      />
     </form>
   );
 }

@@ -20,7 +20,7 @@ export function MediaCard({ media, onAnalyze, onDelete }: Props) {
   const caveat = caveatOf(media);
   return (
     <li class="media-card">
-      <a href={viewerHref(media.id)} title={media.name}>
+      <a class="card-link" href={viewerHref(media.id)} title={media.name}>
         <span class="thumbnail">
           {!media.missing && <img src={http.urls.thumbnail(media)} alt="" loading="lazy" draggable={false} />}
           {caveat && <span class="badge caveat">{caveat}</span>}

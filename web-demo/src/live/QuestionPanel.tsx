@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks';
 import { isViewOnly } from '../app/server.ts';
 import { submitting } from '../ui/Field.tsx';
+import { QuestionRow } from '../ui/QuestionRow.tsx';
 import type { Feed } from './feed.ts';
 import type { SourceParts } from './sourceParts.ts';
 import { updateSource } from './sources.ts';
@@ -26,25 +27,15 @@ function QuestionForm({ source: { name, question }, feed, run }: SourceParts) {
   };
   const isStanding = Boolean(question) && text.trim() === question;
   return (
-    <form class="row" onSubmit={submitting(() => run(() => ask(text.trim())))}>
-      <input
-        class="grow"
-        aria-label="Standing question"
+    <form onSubmit={submitting(() => run(() => ask(text.trim())))}>
+      <QuestionRow
+        label="Standing question"
         placeholder="Such as: is anyone at the door?"
-        autocomplete="off"
         value={text}
-        onInput={(event) => setTyped(event.currentTarget.value)}
+        canAsk={text.trim() !== ''}
+        onInput={setTyped}
+        onStop={isStanding ? () => run(() => ask('')) : undefined}
       />
-      {/* Keyed, so that a press on Stop cannot end as a press on Ask. */}
-      {isStanding ? (
-        <button key="stop" type="button" onClick={() => run(() => ask(''))}>
-          Stop
-        </button>
-      ) : (
-        <button key="ask" class="primary" disabled={!text.trim()}>
-          Ask
-        </button>
-      )}
     </form>
   );
 }

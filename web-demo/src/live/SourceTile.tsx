@@ -22,7 +22,7 @@ export function SourceTile({ source }: { source: LiveSource }) {
   const feed = useFeed(source.name);
   return (
     <li class="source-tile">
-      <a href={sourceHref(source.name)} aria-label={source.name}>
+      <a class="card-link" href={sourceHref(source.name)} aria-label={source.name}>
         <LivePicture source={source} feed={feed} />
         <div class="row">
           <strong class="grow ellipsis">{source.name}</strong>
