@@ -4,7 +4,7 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 export default defineConfig(
-  globalIgnores(['**/dist', 'test-results']),
+  globalIgnores(['**/dist', 'test-results', 'src/client/generated.ts']),
   js.configs.recommended,
   {
     files: ['**/*.{ts,tsx}'],

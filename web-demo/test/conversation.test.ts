@@ -6,11 +6,20 @@ const frame = (frame: number): Subject => ({ title: '', part: { type: 'frame', m
 const text = (text: string) => ({ type: 'text', text });
 
 function setUp() {
-  const requests: (ChatRequest & { say(text: string): void; finish(): void; fail(error: Error): void })[] = [];
+  const requests: (ChatRequest & {
+    say(text: string, type?: 'reasoning'): void;
+    finish(): void;
+    fail(error: Error): void;
+  })[] = [];
   const request = (_op: string, fields: ChatRequest, { onEvent, signal }: RequestOptions<'chat'>) =>
     new Promise<void>((finish, fail) => {
       signal?.addEventListener('abort', () => fail(cancelledError()));
-      requests.push({ ...fields, say: (text) => onEvent?.({ type: 'token', text }), finish, fail });
+      requests.push({
+        ...fields,
+        say: (text, type) => onEvent?.({ id: 1, type: type ?? 'token', text }),
+        finish,
+        fail,
+      });
     });
   const conversation = new Conversation({ request } as never);
   const exchange = async (question: string, subject: Subject, tokens: string[], end?: () => void) => {
@@ -34,6 +43,16 @@ test('history goes back unchanged, with pictures only where the subject changed'
     { role: 'assistant', content: 'Two' },
     { role: 'user', content: [frame(2).part, text('c')] },
   ]);
+});
+
+test('reasoning is no part of the reply', async () => {
+  const { conversation, requests } = setUp();
+  const asked = conversation.ask('a', frame(1));
+  requests[0]?.say('Whiskers, so...', 'reasoning');
+  requests[0]?.say('A cat.');
+  requests[0]?.finish();
+  await asked;
+  expect(conversation.turns.value[0]?.reply).toBe('A cat.');
 });
 
 test('a stopped reply is history, unless it is empty', async () => {

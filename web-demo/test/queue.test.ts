@@ -4,7 +4,18 @@ import { Pace } from '../src/jobs/pace.ts';
 import { applied, moveBy } from '../src/jobs/queue.ts';
 
 function job(id: string, position: number, fields: Partial<Job> = {}): Job {
-  return { id, position, kind: 'analysis', media: 'm', state: 'queued', done: 0, total: 9, created_at: '', ...fields };
+  return {
+    id,
+    position,
+    settings: null,
+    kind: 'analysis',
+    media: 'm',
+    state: 'queued',
+    done: 0,
+    total: 9,
+    created_at: '',
+    ...fields,
+  };
 }
 
 const [running, b, rendition, c, d] = [
@@ -15,13 +26,17 @@ const [running, b, rendition, c, d] = [
   job('d', 5),
 ];
 const JOBS = [running, b, rendition, c, d];
+const ENVELOPE = { topic: 'jobs', seq: 1 };
 const idsOf = (jobs: Job[]) => jobs.map(({ id }) => id).join('');
 
 test('events add, move, advance and clear jobs', () => {
-  expect(idsOf(applied(JOBS, { ...job('', 6), type: 'changed', job: 'e' }))).toBe('abrcde');
-  expect(idsOf(applied(JOBS, { ...job('', 0), type: 'changed', job: 'd' }))).toBe('dabrc');
-  expect(applied(JOBS, { type: 'progress', job: 'a', done: 4, total: 9 })[0]).toEqual({ ...running, done: 4 });
-  expect(idsOf(applied(JOBS, { type: 'cleared', jobs: ['b', 'd'] }))).toBe('arc');
+  expect(idsOf(applied(JOBS, { ...ENVELOPE, ...job('', 6), type: 'changed', job: 'e' }))).toBe('abrcde');
+  expect(idsOf(applied(JOBS, { ...ENVELOPE, ...job('', 0), type: 'changed', job: 'd' }))).toBe('dabrc');
+  expect(applied(JOBS, { ...ENVELOPE, type: 'progress', job: 'a', done: 4, total: 9 })[0]).toEqual({
+    ...running,
+    done: 4,
+  });
+  expect(idsOf(applied(JOBS, { ...ENVELOPE, type: 'cleared', jobs: ['b', 'd'] }))).toBe('arc');
 });
 
 test('a job moves only among the waiting jobs of its kind', () => {

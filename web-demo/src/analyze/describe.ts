@@ -1,9 +1,9 @@
-import type { AnalysisSettings, Job, PresetFields } from '../client/index.ts';
+import type { AnalysisSettings, Job, Layer, PresetFields } from '../client/index.ts';
 import { formatCount } from '../ui/format.ts';
 
 /** Of a job or a layer, if a detector made it. */
-export function analysisSettingsOf({ settings }: Pick<Job, 'settings'>): AnalysisSettings | undefined {
-  return settings && 'preset' in settings ? settings : undefined;
+export function analysisSettingsOf({ settings }: Job | Layer): AnalysisSettings | undefined {
+  return settings instanceof Object && 'preset' in settings ? (settings as AnalysisSettings) : undefined;
 }
 
 export function describeRate({ stride = 1, detections_per_sec }: PresetFields): string {

@@ -4,6 +4,7 @@ import {
   type ChatMessage,
   type ClipPart,
   type FramePart,
+  type FrameRange,
   hasCode,
   type SocketClient,
 } from '../client/index.ts';
@@ -14,7 +15,7 @@ export type SubjectKind = 'frame' | 'range' | 'object';
 /** What a question is about. */
 export interface Subject {
   title: string;
-  part: FramePart | ClipPart;
+  part: FramePart | (ClipPart & FrameRange);
 }
 
 export interface Turn {
@@ -67,7 +68,10 @@ export class Conversation {
         'chat',
         // Greedy, because a small model that samples makes things up about the picture.
         { messages: [...earlier, questionOf(turn)], temperature: 0 },
-        { onEvent: ({ text }) => update({ reply: turn.reply + text }), signal: this.request.signal },
+        {
+          onEvent: ({ type, text }) => type === 'token' && update({ reply: turn.reply + text }),
+          signal: this.request.signal,
+        },
       );
       update({ state: 'done', done });
     } catch (error) {

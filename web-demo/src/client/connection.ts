@@ -1,5 +1,6 @@
 import { decode, encode } from '@msgpack/msgpack';
 import { backOffMs } from './backOff.ts';
+import type { Hello } from './generated.ts';
 import type { Envelope, Role } from './wire.ts';
 
 const SUBPROTOCOL = 'framewire.v1.msgpack';
@@ -88,7 +89,7 @@ export class Connection {
   private receive(message: Envelope): void {
     this.watchForSilence();
     if (message.type === 'hello') {
-      this.role = (message as Envelope & { role: Role }).role;
+      this.role = (message as Envelope & Hello).role;
       this.failedAttempts = 0;
       this.setState('open');
     } else {

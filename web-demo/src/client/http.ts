@@ -1,7 +1,6 @@
 import { disconnectedError, httpError } from './errors.ts';
+import type { Timestamps } from './generated.ts';
 import { layerPath, type MediaRef, mediaPath, Urls } from './urls.ts';
-import type { ImportListing, Job, Media, Ticket } from './wire.ts';
-import type { Preset, PresetFields } from './wireAnalysis.ts';
 import type {
   Annotation,
   AnnotationFields,
@@ -9,11 +8,17 @@ import type {
   EditHistory,
   FrameRange,
   FrameResult,
+  ImportListing,
+  Job,
   Layer,
+  LiveSource,
+  Media,
+  Preset,
+  PresetFields,
+  Ticket,
   Track,
-} from './wireLayers.ts';
-import type { LiveSource } from './wireLive.ts';
-import type { TrackPrompts } from './wirePropagation.ts';
+  TrackPrompts,
+} from './wire.ts';
 
 export interface HttpOptions {
   /** Such as `http://127.0.0.1:8080`. */
@@ -73,7 +78,7 @@ export class HttpClient {
   }
 
   async frameTimesSecs(media: MediaRef): Promise<number[]> {
-    return (await this.json<{ times: number[] }>(this.urls.timestamps(media))).times;
+    return (await this.json<Timestamps>(this.urls.timestamps(media))).times;
   }
 
   retryRendition(id: string): Promise<Job> {

@@ -1,6 +1,7 @@
 import type { Connection } from './connection.ts';
 import { cancelledError, disconnectedError, FramewireError } from './errors.ts';
-import type { Envelope, Operations, WireError } from './wire.ts';
+import type { Envelope, WireError } from './wire.ts';
+import type { Operations } from './wireRequests.ts';
 
 export interface ReplyListener<Op extends keyof Operations> {
   onEvent?: (event: Operations[Op]['event']) => void;

@@ -2,7 +2,9 @@ import { Connection, type ConnectionOptions, type ConnectionState } from './conn
 import { cancelledError } from './errors.ts';
 import { Requests } from './requests.ts';
 import { Subscriptions, type TopicListener } from './subscriptions.ts';
-import type { Envelope, Operations, Role, Topic } from './wire.ts';
+import type { Envelope, Role } from './wire.ts';
+import type { Operations } from './wireRequests.ts';
+import type { Topic } from './wireTopics.ts';
 
 export interface SocketOptions extends ConnectionOptions {
   onState?: (state: ConnectionState) => void;

@@ -1,7 +1,8 @@
 import { backOffMs } from './backOff.ts';
 import type { FramewireError } from './errors.ts';
 import type { Requests } from './requests.ts';
-import type { Cursor, Envelope, Topic, TopicEvent } from './wire.ts';
+import type { Cursor, Envelope } from './wire.ts';
+import type { Topic, TopicEvent } from './wireTopics.ts';
 
 export interface TopicListener<T extends Topic> {
   onEvent: (event: TopicEvent<T>) => void;

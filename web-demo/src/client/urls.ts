@@ -1,5 +1,4 @@
-import type { Media } from './wire.ts';
-import type { ExportFormat } from './wireLayers.ts';
+import type { ExportFormat, Media } from './wire.ts';
 
 type Query = Record<string, string | number | boolean | undefined>;
 export type MediaRef = Pick<Media, 'id' | 'version'>;

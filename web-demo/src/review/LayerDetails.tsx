@@ -19,7 +19,7 @@ export function LayerDetails({ layer, review }: { layer: Layer; review: Review }
   const rows = {
     Made: formatDate(layer.created_at),
     Model: model && `${model.name}, ${model.precision}`,
-    'Model revision': model?.revision.slice(0, SHORT_REVISION_LETTERS),
+    'Model revision': model?.revision?.slice(0, SHORT_REVISION_LETTERS),
     Range: settings && `${settings.first} – ${settings.last}`,
   };
   return (

@@ -2,7 +2,7 @@ import { computed, effect, signal, untracked } from '@preact/signals';
 import { Remote } from '../app/remote.ts';
 import { replaceRoute, route, viewerHref } from '../app/route.ts';
 import { http, socket } from '../app/server.ts';
-import type { Box, EditDone, FrameRange, LayerEdits, MediaChange, ObjectFields, Operations } from '../client/index.ts';
+import type { Box, EditDone, FrameRange, LayerEdits, MediaChange, ObjectFields } from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
 import { messageOf } from '../ui/format.ts';
 import { LayerView } from './layerView.ts';
@@ -84,7 +84,7 @@ export class Review {
     const view = this.view.value;
     if (!view) return undefined;
     const done = await this.attempt(() =>
-      socket.request(op, { ...fields, layer: view.id } as Operations[Op]['fields']),
+      socket.request<keyof LayerEdits>(op, { ...(fields as LayerEdits[keyof LayerEdits]), layer: view.id }),
     );
     await view.tracks.refresh();
     return done;
@@ -120,7 +120,7 @@ export class Review {
 
   private async createLayer(): Promise<void> {
     const { layer } = await socket.request('layer.create', { media: this.mediaId, name: DRAWN_LAYER_NAME });
-    await this.showLayer(layer);
+    if (layer) await this.showLayer(layer);
   }
 
   private onChange(change: MediaChange): void {
