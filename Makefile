@@ -1,7 +1,7 @@
 # Tests run real networks, so everything shares one optimised build.
 CARGO_FLAGS := --release --workspace --locked
 BINARY := target/release/framewire
-WEB_SOURCES := $(shell find web-demo/src web-demo/public -type f) web-demo/index.html web-demo/vite.config.ts
+WEB_SOURCES := $(shell find web-demo/src web-demo/public -type f) $(addprefix web-demo/,.npmrc index.html package.json tsconfig.json vite.config.ts)
 
 .PHONY: run build test lint bench weights schemas
 

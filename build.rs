@@ -1,7 +1,8 @@
-//! Finds the web app to embed: the one that `make` built, or else one built here, as in `cargo install`.
+//! Finds the web app to embed: the one that `make` built if it is current, or else one built here, as in `cargo install`.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 use std::{env, fs, io};
 
 const SOURCES: [&str; 8] =
@@ -10,11 +11,13 @@ const SOURCES: [&str; 8] =
 fn main() {
     let folder = |variable| PathBuf::from(env::var_os(variable).expect("Cargo sets it"));
     let mut app = folder("CARGO_MANIFEST_DIR").join("web-demo");
-    if app.join("dist/index.html").exists() {
+    SOURCES.iter().for_each(|source| println!("cargo::rerun-if-changed=web-demo/{source}"));
+    if last_change(&app.join("dist/index.html"))
+        >= SOURCES.iter().map(|source| last_change(&app.join(source))).max().flatten()
+    {
         // Its files get new names whenever it is built.
         println!("cargo::rerun-if-changed=web-demo/dist");
     } else {
-        SOURCES.iter().for_each(|source| println!("cargo::rerun-if-changed=web-demo/{source}"));
         let copy = folder("OUT_DIR").join("web-demo");
         if let Err(error) = build(&app, &copy) {
             println!("cargo::error=the web app could not be built: {error}");
@@ -22,6 +25,14 @@ fn main() {
         app = copy;
     }
     println!("cargo::rustc-env=WEB_APP_DIR={}", app.join("dist").display());
+}
+
+/// Of a file, or of the files in a folder. `None` if there are none.
+fn last_change(path: &Path) -> Option<SystemTime> {
+    match path.read_dir() {
+        Ok(entries) => entries.flatten().filter_map(|entry| last_change(&entry.path())).max(),
+        Err(_) => path.metadata().and_then(|metadata| metadata.modified()).ok(),
+    }
 }
 
 /// A build script may write only under `OUT_DIR`, so it works on a copy.

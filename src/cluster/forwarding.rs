@@ -76,16 +76,6 @@ impl Forwarding {
 }
 
 impl Sink for Batch {
-    fn takes_reply(&self) -> bool {
-        true
-    }
-
-    fn takes_event(&self) -> bool {
-        true
-    }
-
-    fn reply(&mut self, _: &[u8]) {}
-
     fn event(&mut self, _: Option<&[u8]>, event: Arc<Event>) {
         self.events.push(event);
     }

@@ -20,11 +20,18 @@ pub enum Overflow {
     Replies,
 }
 
-/// Where an outbox is drained to.
+/// Where an outbox is drained to. By default it takes everything, and wants only the events.
 pub trait Sink {
-    fn takes_reply(&self) -> bool;
-    fn takes_event(&self) -> bool;
-    fn reply(&mut self, message: &[u8]);
+    fn takes_reply(&self) -> bool {
+        true
+    }
+
+    fn takes_event(&self) -> bool {
+        true
+    }
+
+    fn reply(&mut self, _message: &[u8]) {}
+
     /// `lagged` is the notice that must go just before the event.
     fn event(&mut self, lagged: Option<&[u8]>, event: Arc<Event>);
 }

@@ -16,14 +16,6 @@ fn subscribe(hub: &Arc<Hub>, topic: &str, outbox: &Arc<Outbox>, after: Option<&C
 }
 
 impl Sink for Vec<Value> {
-    fn takes_reply(&self) -> bool {
-        true
-    }
-
-    fn takes_event(&self) -> bool {
-        true
-    }
-
     fn reply(&mut self, message: &[u8]) {
         self.push(serde_json::from_slice(message).unwrap());
     }

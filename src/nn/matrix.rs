@@ -29,10 +29,20 @@ pub(super) enum Matrix {
 }
 
 pub(super) struct IntegerMatrix {
-    levels: PackedBMatrix<i8>,
-    column_steps: Vec<f32>,
+    levels: Levels,
+    columns: ColumnScales,
+}
+
+enum Levels {
+    Library(PackedBMatrix<i8>),
+    #[cfg(target_arch = "x86_64")]
+    Vnni(super::vnni::Panels),
+}
+
+pub(super) struct ColumnScales {
+    pub steps: Vec<f32>,
     /// The sum of each column's levels, which a row's zero level is multiplied by.
-    column_sums: Vec<f32>,
+    pub sums: Vec<f32>,
 }
 
 /// How a row's levels map back to values: `step * (level - zero)`.
@@ -48,12 +58,7 @@ impl Matrix {
         if !precision.is_integer() {
             return Self::Float(FLOATS.with(|gemm| gemm.prepack_b(outputs.matrix().transposed())));
         }
-        let mut levels = vec![0; outputs.rows * outputs.width];
-        let (mut column_steps, mut column_sums) = (vec![0.0; outputs.rows], vec![0.0; outputs.rows]);
-        quantize_outputs(outputs, precision == Precision::Int8Paired, &mut levels, &mut column_steps, &mut column_sums);
-        let levels = rten_tensor::Matrix::from_data([outputs.rows, outputs.width], &levels[..]);
-        let levels = INTEGERS.with(|gemm| gemm.prepack_b(levels.transposed()));
-        Self::Integer(IntegerMatrix { levels, column_steps, column_sums })
+        Self::Integer(IntegerMatrix::new(outputs, true, precision))
     }
 
     /// Packs a matrix given as one row per *input*, as attention values are. It is not rotated, so
@@ -62,18 +67,13 @@ impl Matrix {
         if !precision.is_integer() {
             return Self::Float(FLOATS.with(|gemm| gemm.prepack_b(inputs.matrix())));
         }
-        let mut levels = vec![0; inputs.rows * inputs.width];
-        let (mut column_steps, mut column_sums) = (vec![0.0; inputs.width], vec![0.0; inputs.width]);
-        quantize_inputs(inputs, precision == Precision::Int8Paired, &mut levels, &mut column_steps, &mut column_sums);
-        let levels = rten_tensor::Matrix::from_data([inputs.rows, inputs.width], &levels[..]);
-        let levels = INTEGERS.with(|gemm| gemm.prepack_b(levels));
-        Self::Integer(IntegerMatrix { levels, column_steps, column_sums })
+        Self::Integer(IntegerMatrix::new(inputs, false, precision))
     }
 
     pub fn outputs(&self) -> usize {
         match self {
             Self::Float(packed) => GemmInputB::Packed(packed).cols(),
-            Self::Integer(matrix) => matrix.column_steps.len(),
+            Self::Integer(matrix) => matrix.columns.steps.len(),
         }
     }
 
@@ -99,15 +99,40 @@ impl Matrix {
 }
 
 impl IntegerMatrix {
+    fn new(table: Table, is_by_output: bool, precision: Precision) -> Self {
+        let (outputs, is_paired) =
+            (if is_by_output { table.rows } else { table.width }, precision == Precision::Int8Paired);
+        let (mut levels, mut columns) =
+            (vec![0; table.rows * table.width], ColumnScales { steps: vec![0.0; outputs], sums: vec![0.0; outputs] });
+        let quantize = if is_by_output { quantize_outputs } else { quantize_inputs };
+        quantize(table, is_paired, &mut levels, &mut columns.steps, &mut columns.sums);
+        // Pairing is for other CPUs, so it keeps to their code here too, which lets tests reach that.
+        #[cfg(target_arch = "x86_64")]
+        if !is_paired
+            && let Some(panels) = super::vnni::Panels::pack(&levels, levels.len() / outputs, outputs, is_by_output)
+        {
+            return Self { levels: Levels::Vnni(panels), columns };
+        }
+        let levels = rten_tensor::Matrix::from_data([table.rows, table.width], &levels[..]);
+        let packed = INTEGERS.with(|gemm| gemm.prepack_b(if is_by_output { levels.transposed() } else { levels }));
+        Self { levels: Levels::Library(packed), columns }
+    }
+
     /// As `Matrix::multiply`, for rows that are already quantized.
     pub fn multiply(&self, levels: &[u8], scales: &[RowScale], bias: Option<&[f32]>) -> Scratch<f32> {
-        let mut product = Scratch::<f32>::new(scales.len() * self.column_steps.len());
-        let left = rten_tensor::Matrix::from_data([scales.len(), levels.len() / scales.len()], levels);
-        let (left, right) = (GemmInputA::Unpacked(left), GemmInputB::Packed(&self.levels));
-        INTEGERS
-            .with(|gemm| gemm.gemm(bytemuck::cast_slice_mut(&mut product), left, right, GemmOptions::default()))
-            .expect("layers check their shapes");
-        dequantize(&mut product, scales, self, bias);
+        let mut product = Scratch::<f32>::new(scales.len() * self.columns.steps.len());
+        match &self.levels {
+            #[cfg(target_arch = "x86_64")]
+            Levels::Vnni(panels) => panels.multiply(levels, scales, &self.columns, bias, &mut product),
+            Levels::Library(packed) => {
+                let left = rten_tensor::Matrix::from_data([scales.len(), levels.len() / scales.len()], levels);
+                let (left, right) = (GemmInputA::Unpacked(left), GemmInputB::Packed(packed));
+                INTEGERS
+                    .with(|gemm| gemm.gemm(bytemuck::cast_slice_mut(&mut product), left, right, GemmOptions::default()))
+                    .expect("layers check their shapes");
+                dequantize(&mut product, scales, &self.columns, bias);
+            }
+        }
         product
     }
 }
@@ -178,9 +203,9 @@ simd_fn! {
 
 simd_fn! {
     /// `product` holds `i32` sums on entry, and values on return.
-    fn dequantize<'a>(_, product: &'a mut [f32], scales: &'a [RowScale], matrix: &'a IntegerMatrix, bias: Option<&'a [f32]>) {
-        let width = matrix.column_steps.len();
-        let (steps, sums) = (&matrix.column_steps[..width], &matrix.column_sums[..width]);
+    fn dequantize<'a>(_, product: &'a mut [f32], scales: &'a [RowScale], columns: &'a ColumnScales, bias: Option<&'a [f32]>) {
+        let width = columns.steps.len();
+        let (steps, sums) = (&columns.steps[..width], &columns.sums[..width]);
         for (row, scale) in product.chunks_exact_mut(width).zip(scales) {
             let value = |sum: f32, column: usize| {
                 (sum.to_bits() as i32 as f32 - scale.zero * sums[column]) * (scale.step * steps[column])

@@ -24,6 +24,8 @@ mod softmax;
 mod softmax_pool;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 mod weights;
 mod windows;
 

@@ -78,8 +78,6 @@ pub fn serve(
             .wrap(from_fn(access::check))
             .wrap(DefaultHeaders::new().add(("X-Content-Type-Options", "nosniff")))
     })
-    // Half the cores move all the bytes that a network can, and a thread that shares a core writes in smaller pieces.
-    .workers(std::thread::available_parallelism()?.get().div_ceil(2))
     .on_connect(socket::remember_connection)
     .tcp_nodelay(true)
     // A client that hangs up stops its request, rather than waiting for the answer.

@@ -59,16 +59,6 @@ struct Rig {
 struct Events(Vec<Value>);
 
 impl Sink for Events {
-    fn takes_reply(&self) -> bool {
-        true
-    }
-
-    fn takes_event(&self) -> bool {
-        true
-    }
-
-    fn reply(&mut self, _: &[u8]) {}
-
     fn event(&mut self, _: Option<&[u8]>, event: Arc<Event>) {
         self.0.push(serde_json::from_slice(event.message.bytes(Encoding::Json)).unwrap());
     }

@@ -27,7 +27,7 @@ const MIN_RATIO_TO_NGINX: f64 = 0.8;
 const MAX_STALLED_MEMORY_MB: f64 = 600.0;
 /// Long enough for every buffer on the way to a stalled reader to fill.
 const FILL_TIME: Duration = Duration::from_secs(1);
-const PROBE_RANGES: usize = 40;
+const PROBE_RANGES: usize = 200;
 const MAX_PROBE_SLOWDOWN: f64 = 1.5;
 /// Which is fastest on loopback varies between machines.
 const NGINX_VARIANTS: [(&str, &str); 3] = [
@@ -117,6 +117,8 @@ impl Library {
         let peers = nginx.iter().flat_map(|(_, targets)| targets);
         let targets: Vec<&Target> = std::iter::once(&self.ours).chain(peers).collect();
         let mut figures = vec![(Vec::new(), Timings::default()); targets.len()];
+        // Otherwise whoever goes first pays for the first reading of each page.
+        std::io::copy(&mut File::open(self.folder.path().join(FILE_NAME))?, &mut std::io::sink())?;
         for _ in 0..flags.turns {
             for (target, (rates, timings)) in targets.iter().zip(&mut figures) {
                 let started = Instant::now();
@@ -134,8 +136,8 @@ impl Library {
         println!("{work}");
         let mut medians = Vec::new();
         for (target, (rates, timings)) in targets.iter().zip(figures) {
-            let gb_per_sec = median(rates);
-            println!("    {}: {gb_per_sec:.2} GB/s; a range: {}", target.name, percentiles(&timings));
+            let gb_per_sec = median(rates.clone());
+            println!("    {}: {gb_per_sec:.2} GB/s, of {rates:.2?}; a range: {}", target.name, percentiles(&timings));
             medians.push((target.name, gb_per_sec));
         }
         let (ours, peak_memory_mb) = (medians[0].1, self.server.peak_memory_mb()?);

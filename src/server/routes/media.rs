@@ -1,8 +1,11 @@
+use std::time::Duration;
+
 use actix_web::http::header::{
     self, Charset, ContentDisposition, ContentLength, DispositionParam, DispositionType, ExtendedValue,
 };
 use actix_web::web::{Data, Json, Path, Payload, Query};
 use actix_web::{HttpMessage, HttpRequest, HttpResponse};
+use bytes::Bytes;
 use futures_util::StreamExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{json_from, no_content};
 use crate::app::App;
 use crate::error::{Code, Result};
+use crate::runtime::{Priority, Scheduler, Work};
 use crate::server::ranges;
 
 /// Chunks on their way from the socket to the disk.
@@ -51,9 +55,25 @@ pub async fn upload(
         }
     };
     tokio::select! {
-        stored = json_from(HttpResponse::Created(), app, move |app| app.library.upload(name, declared_bytes, chunks)) => stored,
+        stored = json_from(HttpResponse::Created(), app, move |app| app.library.upload(name, declared_bytes, giving_way(&app.scheduler, chunks))) => stored,
         never = forward => never,
     }
+}
+
+/// At full speed an upload takes a whole core. While clicks, live frames or chat run, it is held to about 40 MB a second.
+fn giving_way(
+    scheduler: &Scheduler,
+    chunks: impl Iterator<Item = Result<Bytes>>,
+) -> impl Iterator<Item = Result<Bytes>> {
+    const STEP_BYTES: usize = 1 << 20;
+    const STEP_WORK: Duration = Duration::from_micros(2500);
+    let (work, mut bytes) = (Work::new(Priority::Prefetch, Default::default()), 0);
+    chunks.inspect(move |chunk| {
+        bytes += chunk.as_ref().map_or(0, Bytes::len);
+        if bytes >= STEP_BYTES {
+            scheduler.give_way(&work, STEP_WORK * (std::mem::take(&mut bytes) / STEP_BYTES) as u32);
+        }
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]

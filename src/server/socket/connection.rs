@@ -17,9 +17,9 @@ pub fn remember_connection(connection: &dyn Any, data: &mut Extensions) {
     data.insert(Counted::new(&METRICS.tasks));
     if let Some(stream) = connection.downcast_ref::<TcpStream>() {
         data.insert(Descriptor(stream.as_raw_fd()));
-        // The kernel would hold megabytes for each stalled reader, and then shrink everyone's windows.
+        // The kernel would otherwise hold several megabytes for each stalled reader.
         #[cfg(target_os = "linux")]
-        drop(socket2::SockRef::from(stream).set_tcp_notsent_lowat(256 << 10));
+        drop(socket2::SockRef::from(stream).set_tcp_notsent_lowat(1 << 20));
     }
 }
 
