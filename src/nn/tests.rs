@@ -36,8 +36,10 @@ fn calibrated(layer: Linear) -> Linear {
 fn assert_matches_plain(run: impl Fn(Precision) -> Tensor) {
     let expected = run(Precision::Plain);
     let energy = |tensor: &Tensor| tensor.sqr().unwrap().sum_all().unwrap().to_scalar::<f32>().unwrap();
+    // `Half` is for GPUs, which sum its products in `f32`. Of CPUs, only x86 stands in for that.
+    let half = cfg!(target_arch = "x86_64").then_some((Precision::Half, 0.005));
     for (precision, limit) in
-        [(Precision::F32, 1e-5), (Precision::Half, 0.005), (Precision::integer(), 0.03), (Precision::Int8Paired, 0.03)]
+        [(Precision::F32, 1e-5), (Precision::integer(), 0.03), (Precision::Int8Paired, 0.03)].into_iter().chain(half)
     {
         let error = (energy(&(run(precision) - &expected).unwrap()) / energy(&expected)).sqrt();
         assert!(error < limit, "{precision:?} is off by {error}");

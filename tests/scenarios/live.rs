@@ -216,7 +216,12 @@ fn a_camera_cannot_redirect_the_server_past_its_list() {
     let (mut connection, _) = listed.accept().unwrap();
     assert!(connection.read(&mut [0; 4096]).unwrap() > 0);
     write!(connection, "RTSP/1.0 302 Moved\r\nCSeq: 1\r\nLocation: rtsp://{elsewhere}/clip\r\n\r\n").unwrap();
-    assert!(text(&next(&mut viewer, "offline")["message"]).contains("redirects"));
+    // FFmpeg 9 refuses the redirect itself, and does not say so.
+    let offline = next(&mut viewer, "offline");
+    assert!(
+        ["redirects", "Invalid argument"].iter().any(|cause| text(&offline["message"]).contains(cause)),
+        "{offline}"
+    );
     unlisted.set_nonblocking(true).unwrap();
     let mut heard = Vec::new();
     for mut connection in unlisted.incoming().map_while(Result::ok) {

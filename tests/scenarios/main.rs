@@ -11,6 +11,9 @@ mod cluster;
 mod command_line;
 mod detr_accuracy;
 mod frame_exactness;
+// Arm CPUs sum half-precision products in half precision, as no GPU does.
+#[cfg(any(target_arch = "x86_64", feature = "cuda", feature = "metal"))]
+mod gpu_forms;
 mod imports;
 mod limits;
 mod live;
