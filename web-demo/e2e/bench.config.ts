@@ -1,0 +1,9 @@
+import { defineConfig } from '@playwright/test';
+import base from '../playwright.config.ts';
+
+export default defineConfig({
+  ...base,
+  testDir: '.',
+  outputDir: '../test-results/bench',
+  projects: [{ name: 'bench', testMatch: 'bench.ts' }],
+});
