@@ -15,7 +15,7 @@ use super::softmax::{self, Mass};
 use super::{device, pool};
 
 const BLOCK_TOKENS: usize = 64;
-const TILE_TOKENS: usize = 32;
+const TILE_TOKENS: usize = 48;
 const MASKED_SCORE: f32 = -1e30;
 
 /// One layer's keys and values for one sequence.

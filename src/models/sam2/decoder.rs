@@ -46,10 +46,13 @@ pub struct Decoded {
 impl MaskDecoder {
     pub fn load(weights: &Weights, config: &Config) -> Result<Self> {
         let (width, masks) = (config.hidden_size, config.num_multimask_outputs + 1);
-
+        // Only the upscaling is quantized: it is a third of the work, and nothing after it magnifies its
+        // errors. Paired weights leave too little accuracy to spare for that.
+        let upscaling = if weights.precision == Precision::Int8 { weights.clone() } else { weights.float() };
+        let weights = &weights.float();
         // A 2x2 transposed convolution of stride 2 is a linear layer to a token's four children.
         let upscale = |name, inputs, outputs| {
-            let layer = weights.at(name);
+            let layer = upscaling.at(name);
             let weight = layer.tensor("weight", &[inputs, outputs, 2, 2])?.permute((2, 3, 1, 0))?.flatten_to(2)?;
             layer.layer(&weight, Some(&layer.tensor("bias", &[outputs])?.repeat(4)?))
         };

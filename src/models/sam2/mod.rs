@@ -100,7 +100,7 @@ impl Sam2 {
         let encoder = Encoder::load(&root, &config, &(&no_memory + &no_mask)?)?;
         let video = VideoParts::load(&root, &config, no_memory, no_mask)?;
         let prompts = PromptEncoder::load(&root, width)?;
-        let decoder = MaskDecoder::load(&root.float().at("mask_decoder"), &config.mask_decoder_config)?;
+        let decoder = MaskDecoder::load(&root.at("mask_decoder"), &config.mask_decoder_config)?;
 
         let layout = |resolution: Resolution| -> Result<Layout> {
             let side = resolution.side_pixels();

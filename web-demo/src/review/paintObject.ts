@@ -1,5 +1,5 @@
 import type { Box, TrackedObject } from '../client/index.ts';
-import { pixelsOf } from '../segment/drawMask.ts';
+import { fillMask } from '../segment/drawMask.ts';
 import type { Size } from '../ui/Canvas.tsx';
 
 const CAPTION_HEIGHT_PX = 18;
@@ -50,9 +50,8 @@ export function paintObject(
   context.fillStyle = look.colour;
   if (object.rle) {
     context.save();
-    context.scale(look.scale, look.scale);
     context.globalAlpha = MASK_OPACITY;
-    context.fill(pixelsOf(object.rle));
+    fillMask(context, object.rle);
     context.restore();
   }
   context.strokeStyle = look.isSelected ? 'white' : context.fillStyle;
