@@ -2,7 +2,7 @@
 
 use std::f32::consts::LOG2_E;
 
-use candle_core::{Result, Tensor};
+use candle_core::{DType, Result, Tensor};
 use rten_simd::SimdUnaryOp;
 use rten_simd::functional::simd_map;
 
@@ -18,7 +18,10 @@ const NEGLIGIBLE_SCORE: f32 = -60.0;
 
 pub(super) fn plain(scores: &Tensor, dimension: usize) -> Result<Tensor> {
     let last = scores.rank() - 1;
-    candle_nn::ops::softmax_last_dim(&scores.transpose(dimension, last)?.contiguous()?)?.transpose(dimension, last)
+    // candle sums `f16` in `f32` on a GPU, but in `f16` on a CPU, where a long row loses its small weights.
+    let dtype = if scores.device().is_cpu() { DType::F32 } else { scores.dtype() };
+    let rows = scores.transpose(dimension, last)?.to_dtype(dtype)?.contiguous()?;
+    candle_nn::ops::softmax_last_dim(&rows)?.to_dtype(scores.dtype())?.transpose(dimension, last)
 }
 
 /// The part of a softmax's denominator that some scores make up: `sum * exp(peak)`.

@@ -45,8 +45,8 @@ impl Panels {
                 }
             } else {
                 for (vector, rows) in column.iter_mut().step_by(step).zip(levels.chunks(4 * outputs)) {
-                    let rows: [&[i8]; 4] =
-                        std::array::from_fn(|row| rows.get(row * outputs + first..).unwrap_or(&zeros));
+                    let starts = [0, 1, 2, 3].map(|row| row * outputs + first);
+                    let rows = starts.map(|start| rows.get(start..start + lanes).unwrap_or(&zeros));
                     vector.0[..lanes].iter_mut().enumerate().for_each(|(lane, quad)| *quad = rows.map(|row| row[lane]));
                 }
             }
