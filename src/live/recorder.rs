@@ -156,9 +156,9 @@ impl<'a> Recorder<'a> {
         let is_recorded = is_recorded && self.failed.is_none_or(|failed| failed.elapsed() >= RETRY_AFTER_FAILURE);
         let belongs = |(segment, recording): &(Segment, Recording)| {
             let is_due = sample.time_secs - recording.start_secs >= self.segment_length.as_secs_f64()
-|| sample.time_secs < segment.last_time_secs - MAX_STEP_BACK_SECS
-// The sender's clock stands still.
-|| segment.started.elapsed() >= self.segment_length * 2 + LATE_RESULT;
+                || sample.time_secs < segment.last_time_secs - MAX_STEP_BACK_SECS
+                // The sender's clock stands still.
+                || segment.started.elapsed() >= self.segment_length * 2 + LATE_RESULT;
             is_recorded
                 && segment.serials.end == serial
                 && recording.coding == sample.coding
