@@ -10,7 +10,7 @@ use crate::protocol::Cursor;
 impl Hub {
     /// How a subscription would start now, for a relay to `join`.
     pub fn opening(&self, topic: &str, after: Option<&Cursor>, snapshot: Option<Snapshot>) -> Result<Opening> {
-        self.with_topic(topic, |name, topic| topic.opening(name, after, snapshot, self.bounds))
+        self.with_topic(topic, |name, topic| topic.opening(name, after, snapshot, self.limits.queue))
     }
 
     pub fn backlog(&self, topic: &str, after: &Cursor) -> Backlog {
@@ -42,11 +42,11 @@ impl Hub {
                 && events.into_iter().all(|event| {
                     let seq = event.seq;
                     if seq == topic.seq + 1 {
-                        topic.add_to_burst(event, self.bounds);
+                        topic.add_to_burst(event, self.limits.queue);
                     }
                     seq <= topic.seq
                 });
-            topic.end_burst();
+            topic.end_burst(self.limits.queue);
             is_whole
         })
     }
@@ -56,7 +56,7 @@ impl Hub {
         self.with_topic(topic, |_, topic| match backlog.events {
             // A new subscriber has brought a newer epoch meanwhile.
             _ if topic.cursor() != *asked => {}
-            Some(events) => events.into_iter().for_each(|event| topic.publish(event, self.bounds)),
+            Some(events) => events.into_iter().for_each(|event| topic.publish(event, self.limits.queue)),
             None => topic.restart(backlog.cursor),
         });
     }

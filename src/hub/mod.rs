@@ -1,9 +1,11 @@
 //! Topics: bounded, lossy, fresh views of what is happening. A producer never waits for a subscriber.
 //!
-//! Locks are taken in one order: the topic map, a topic, then an outbox.
+//! Locks are taken in one order: the topic map, a topic, a round, an outbox, then its line.
 
 mod burst;
+mod courier;
 mod event;
+mod line;
 mod mirror;
 mod outbox;
 mod queue;
@@ -20,8 +22,10 @@ use dashmap::DashMap;
 use serde::Serialize;
 
 pub use self::burst::Burst;
+pub use self::courier::Courier;
 pub use self::event::{Event, Kind};
-use self::outbox::Slot;
+pub use self::line::{Line, Offer, Packed, Parcel};
+use self::outbox::{Limits, Slot};
 pub use self::outbox::{Outbox, Overflow, Sink};
 use self::queue::Bounds;
 use self::topic::Topic;
@@ -35,9 +39,7 @@ const MAX_TOPIC_BYTES: usize = 256;
 
 pub struct Hub {
     topics: DashMap<Arc<str>, Topic>,
-    bounds: Bounds,
-    socket_queue_bytes: usize,
-    socket_reply_bytes: usize,
+    limits: Limits,
     max_topics: usize,
     /// Whether a subscriber has left a topic with no events since those were last cleared.
     has_blank_topics: AtomicBool,
@@ -76,17 +78,19 @@ impl Hub {
         Self {
             topics: DashMap::new(),
             has_blank_topics: false.into(),
-            bounds: Bounds { events: settings.queue_events.get(), bytes: settings.queue_mb.bytes() },
-            socket_queue_bytes: settings.socket_queues_mb.bytes(),
-            socket_reply_bytes: settings.socket_replies_mb.bytes(),
+            limits: Limits {
+                queue: Bounds { events: settings.queue_events.get(), bytes: settings.queue_mb.bytes() },
+                all_queues_bytes: settings.socket_queues_mb.bytes(),
+                reply_bytes: settings.socket_replies_mb.bytes(),
+            },
             max_topics: settings.max_topics.get(),
             replay_lifetime: settings.replay_secs.secs(),
             terminal_lifetime: settings.terminal_secs.secs(),
         }
     }
 
-    pub fn outbox(&self, encoding: Encoding) -> Arc<Outbox> {
-        Arc::new(Outbox::new(encoding, self.bounds, self.socket_queue_bytes, self.socket_reply_bytes))
+    pub fn outbox(&self, encoding: Encoding, courier: &Courier, line: Option<Arc<dyn Line>>) -> Arc<Outbox> {
+        Arc::new(Outbox::new(encoding, self.limits, courier.clone(), line))
     }
 
     pub fn topic_count(&self) -> usize {
@@ -117,21 +121,21 @@ impl Hub {
     fn add_to_burst(&self, topic: &str, kind: Kind, fields: &impl Serialize) -> Result<()> {
         self.with_topic(topic, |name, topic| {
             let event = Event::new(name, topic.seq + 1, kind, fields)?;
-            if event.size_bytes() > self.bounds.bytes {
+            if event.size_bytes() > self.limits.queue.bytes {
                 fail!(
                     TooLarge,
                     "an event of {} bytes does not fit a queue; send less, or raise `queue_mb`",
                     event.size_bytes()
                 );
             }
-            topic.add_to_burst(event.into(), self.bounds);
+            topic.add_to_burst(event.into(), self.limits.queue);
             METRICS.events_published.inc();
             Ok(())
         })
     }
 
     fn end_burst(&self, topic: &str) {
-        self.with_topic(topic, |_, topic| topic.end_burst());
+        self.with_topic(topic, |_, topic| topic.end_burst(self.limits.queue));
     }
 
     /// For the server's own events. The store holds the truth, so work goes on if one cannot be sent.
@@ -153,7 +157,7 @@ impl Hub {
         answer: impl Answer,
     ) -> Result<Subscription> {
         self.with_topic(topic, |name, topic| {
-            let opening = topic.opening(name, after, snapshot, self.bounds)?;
+            let opening = topic.opening(name, after, snapshot, self.limits.queue)?;
             self.attach(name, topic, outbox, opening, answer)
         })
     }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
+use super::courier::Courier;
 use super::event::{Event, Kind, Message};
+use super::line::{Line, Offer, Parcel};
 use super::queue::{Bounds, Queue};
 use crate::protocol::{Encoding, Lagged};
 
@@ -36,11 +38,18 @@ pub trait Sink {
     fn event(&mut self, lagged: Option<&[u8]>, event: Arc<Event>);
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub queue: Bounds,
+    pub all_queues_bytes: usize,
+    pub reply_bytes: usize,
+}
+
 pub struct Outbox {
     pub encoding: Encoding,
-    bounds: Bounds,
-    max_queued_bytes: usize,
-    reply_budget_bytes: usize,
+    pub(super) courier: Courier,
+    limits: Limits,
+    line: Option<Arc<dyn Line>>,
     state: Mutex<State>,
     overflowed: Notify,
 }
@@ -63,15 +72,8 @@ struct State {
 }
 
 impl Outbox {
-    pub(super) fn new(encoding: Encoding, bounds: Bounds, max_queued_bytes: usize, reply_budget_bytes: usize) -> Self {
-        Self {
-            encoding,
-            bounds,
-            max_queued_bytes,
-            reply_budget_bytes,
-            state: Mutex::default(),
-            overflowed: Notify::new(),
-        }
+    pub(super) fn new(encoding: Encoding, limits: Limits, courier: Courier, line: Option<Arc<dyn Line>>) -> Self {
+        Self { encoding, courier, limits, line, state: Mutex::default(), overflowed: Notify::new() }
     }
 
     /// Has the outbox drained again, because its sink takes more.
@@ -79,13 +81,10 @@ impl Outbox {
         self.change(|_| {});
     }
 
-    /// The drainer is woken outside the lock, which it will want.
     fn change(&self, change: impl FnOnce(&mut State)) {
         let mut state = self.state.lock();
         change(&mut state);
-        let drainer = state.drainer.take();
-        drop(state);
-        drainer.into_iter().for_each(Waker::wake);
+        release(state, true);
     }
 
     pub fn overflow(&self) -> Option<Overflow> {
@@ -122,13 +121,13 @@ impl Outbox {
     }
 
     pub fn is_over_reply_budget(&self) -> bool {
-        self.state.lock().reply_bytes > self.reply_budget_bytes
+        self.state.lock().reply_bytes > self.limits.reply_bytes
     }
 
     pub fn reply(&self, message: Bytes) {
         self.change(|state| match state.is_closed {
             true => {}
-            false if state.reply_bytes > 2 * self.reply_budget_bytes => self.fail(state, Overflow::Replies),
+            false if state.reply_bytes > 2 * self.limits.reply_bytes => self.fail(state, Overflow::Replies),
             false => {
                 state.reply_bytes += message.len();
                 state.replies.push_back(message);
@@ -182,27 +181,54 @@ impl Outbox {
         }
     }
 
-    /// Returns the drainer if it should be woken.
-    #[must_use]
-    pub(super) fn push<'a>(&self, slot: Slot, events: impl IntoIterator<Item = &'a Arc<Event>>) -> Option<Waker> {
-        let state = &mut *self.state.lock();
-        let (_, queue) = state.queues[slot].as_mut().filter(|_| !state.is_closed)?;
-        let (was_empty, mut fits) = (queue.is_empty(), true);
-        state.queued_bytes -= queue.size_bytes();
-        for event in events {
-            fits = fits && (!queue.lacks(event) || queue.push(event.clone(), self.bounds));
+    /// Sends the parcel at once if nothing is ahead of it, and otherwise queues it.
+    pub(super) fn deliver(&self, slot: Slot, topic: &Arc<str>, parcel: &mut Parcel) {
+        let mut guard = self.state.lock();
+        let state = &mut *guard;
+        // The slot may have gone to another topic since the courier set out.
+        let Some((_, queue)) = state.queues[slot].as_mut().filter(|(name, _)| Arc::ptr_eq(name, topic)) else { return };
+        if !state.is_closed
+            && state.replies.is_empty()
+            && state.turns.is_empty()
+            && let Some(line) = &self.line
+            && let Some((_, last_seq)) = parcel.unbroken_span().filter(|(before, _)| *before == queue.delivered_seq)
+            && let offer @ (Offer::Sent | Offer::PartlySent) = line.offer(parcel)
+        {
+            queue.delivered_seq = last_seq;
+            return release(guard, offer == Offer::PartlySent);
         }
+        let is_due = self.enqueue(state, slot, &parcel.events);
+        release(guard, is_due);
+    }
+
+    pub(super) fn push<'a>(&self, slot: Slot, events: impl IntoIterator<Item = &'a Arc<Event>>) {
+        self.change(|state| _ = self.enqueue(state, slot, events));
+    }
+
+    /// Returns whether the drainer should be woken.
+    fn enqueue<'a>(&self, state: &mut State, slot: Slot, events: impl IntoIterator<Item = &'a Arc<Event>>) -> bool {
+        let Some((_, queue)) = state.queues[slot].as_mut().filter(|_| !state.is_closed) else { return false };
+        let was_empty = queue.is_empty();
+        state.queued_bytes -= queue.size_bytes();
+        let fits = queue.extend(events, self.limits.queue);
         state.queued_bytes += queue.size_bytes();
         // With events waiting, the drainer is due already or is waiting for its reader.
         let was_idle = state.turns.is_empty();
         if was_empty && !queue.is_empty() {
             state.turns.push_back(slot);
         }
-        if !fits || !state.shrink_to(self.max_queued_bytes) {
+        if !fits || !state.shrink_to(self.limits.all_queues_bytes) {
             self.fail(state, Overflow::Terminals);
         }
-        state.drainer.take_if(|_| was_idle)
+        was_idle
     }
+}
+
+/// The drainer is woken outside the lock, which it will want.
+fn release(mut state: MutexGuard<State>, wakes_drainer: bool) {
+    let drainer = state.drainer.take_if(|_| wakes_drainer);
+    drop(state);
+    drainer.into_iter().for_each(Waker::wake);
 }
 
 impl State {

@@ -16,7 +16,7 @@ pub struct Queue {
     events: VecDeque<Arc<Event>>,
     bytes: usize,
     /// The last event handed out. Any jump from it is a gap, so drops need no counter.
-    delivered_seq: u64,
+    pub delivered_seq: u64,
 }
 
 impl Queue {
@@ -33,9 +33,13 @@ impl Queue {
         self.bytes
     }
 
-    /// A relay can be told of one event twice.
-    pub fn lacks(&self, event: &Event) -> bool {
-        event.seq > self.events.back().map_or(self.delivered_seq, |newest| newest.seq)
+    /// Pushes those that are new to it: a replay can overlap what a courier brings next.
+    #[must_use]
+    pub fn extend<'a>(&mut self, events: impl IntoIterator<Item = &'a Arc<Event>>, bounds: Bounds) -> bool {
+        events.into_iter().all(|event| {
+            event.seq <= self.events.back().map_or(self.delivered_seq, |newest| newest.seq)
+                || self.push(event.clone(), bounds)
+        })
     }
 
     /// Adds the newest event, and evicts to stay in bounds. Returns false if terminal events leave

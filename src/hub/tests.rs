@@ -1,3 +1,7 @@
+use std::cell::RefCell;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -9,6 +13,21 @@ use crate::settings::Sources;
 fn hub(queue_events: usize) -> Arc<Hub> {
     let sources = Sources::default().set("queue_events", &queue_events.to_string()).unwrap();
     Arc::new(Hub::new(&sources.set("queue_mb", "1").unwrap().set("socket_queues_mb", "1").unwrap().finish().unwrap()))
+}
+
+thread_local! {
+    static COURIER: (Courier, RefCell<LocalBoxFuture<'static, ()>>) = {
+        let (courier, deliveries) = Courier::new();
+        (courier, deliveries.boxed_local().into())
+    };
+}
+
+fn deliver() {
+    COURIER.with(|(_, deliveries)| deliveries.borrow_mut().as_mut().now_or_never());
+}
+
+fn new_outbox(hub: &Hub) -> Arc<Outbox> {
+    COURIER.with(|(courier, _)| hub.outbox(Encoding::Json, courier, None))
 }
 
 fn subscribe(hub: &Arc<Hub>, topic: &str, outbox: &Arc<Outbox>, after: Option<&Cursor>) -> Subscription {
@@ -26,6 +45,7 @@ impl Sink for Vec<Value> {
 }
 
 fn drain(outbox: &Outbox) -> Vec<Value> {
+    deliver();
     let mut messages = Vec::new();
     outbox.drain(&mut messages, std::task::Waker::noop());
     messages
@@ -86,7 +106,7 @@ proptest! {
 #[test]
 fn a_slow_subscriber_gets_lagged_its_terminal_and_the_newest() {
     let (hub, empty) = (hub(3), json!({}));
-    let outbox = hub.outbox(Encoding::Json);
+    let outbox = new_outbox(&hub);
     let _subscription = subscribe(&hub, "t", &outbox, None);
     for seq in 1..=10 {
         hub.publish("t", if seq == 4 { Kind::Done } else { Kind::Data }, &empty);
@@ -98,19 +118,23 @@ fn a_slow_subscriber_gets_lagged_its_terminal_and_the_newest() {
 
 #[test]
 fn terminals_alone_overflow_the_socket() {
-    let hub = hub(2);
-    let outbox = hub.outbox(Encoding::Json);
-    let _subscription = subscribe(&hub, "t", &outbox, None);
-    for expected in [None, None, Some(Overflow::Terminals)] {
-        hub.publish("t", Kind::Done, &json!({}));
-        assert_eq!(outbox.overflow(), expected);
+    // They pile up in the socket's queue, or else in that of a courier that gets no turn.
+    for courier_turn in [deliver, || {}] {
+        let hub = hub(2);
+        let outbox = new_outbox(&hub);
+        let _subscription = subscribe(&hub, "t", &outbox, None);
+        for expected in [None, None, Some(Overflow::Terminals)] {
+            hub.publish("t", Kind::Done, &json!({}));
+            courier_turn();
+            assert_eq!(outbox.overflow(), expected);
+        }
     }
 }
 
 #[test]
 fn queues_take_turns_under_one_byte_cap() {
     let hub = hub(256);
-    let outbox = hub.outbox(Encoding::Json);
+    let outbox = new_outbox(&hub);
     let _subscriptions = ["big", "bigger", "small"].map(|topic| subscribe(&hub, topic, &outbox, None));
     for _ in 0..8 {
         hub.publish("big", Kind::Data, &json!({ "data": "x".repeat(100_000) }));
@@ -127,7 +151,7 @@ fn queues_take_turns_under_one_byte_cap() {
 fn replay_then_the_last_terminal_then_nothing_outlive_the_subscribers() {
     let hub = hub(256);
     let come_back = |after: Option<&Cursor>| {
-        let outbox = hub.outbox(Encoding::Json);
+        let outbox = new_outbox(&hub);
         let _subscription = subscribe(&hub, "t", &outbox, after);
         drain(&outbox)
     };
@@ -160,7 +184,7 @@ fn outline(outbox: &Outbox) -> Vec<String> {
 #[test]
 fn a_queue_holds_one_picture_of_any_size_and_a_newcomer_gets_the_newest() {
     let (hub, large) = (hub(256), json!({ "image": "x".repeat(2 << 20) }));
-    let (early, late) = (hub.outbox(Encoding::Json), hub.outbox(Encoding::Json));
+    let (early, late) = (new_outbox(&hub), new_outbox(&hub));
     let _early = subscribe(&hub, "t", &early, None);
     for kind in [Kind::Picture, Kind::Done, Kind::Picture, Kind::Picture] {
         hub.publish("t", kind, if kind == Kind::Picture { &large } else { &Value::Null });
@@ -173,7 +197,7 @@ fn a_queue_holds_one_picture_of_any_size_and_a_newcomer_gets_the_newest() {
 #[test]
 fn a_mirror_closes_a_gap_with_every_terminal_or_else_sends_its_viewers_away() {
     let (server, relay) = (hub(3), hub(256));
-    let outbox = relay.outbox(Encoding::Json);
+    let outbox = new_outbox(&relay);
     let _viewer = relay.join("t", &outbox, server.opening("t", None, None).unwrap(), |_: &_| Ok(None)).unwrap();
     let miss = |kinds: &[Kind]| {
         kinds.iter().for_each(|kind| server.publish("t", *kind, &json!({})));
@@ -192,7 +216,7 @@ fn a_mirror_closes_a_gap_with_every_terminal_or_else_sends_its_viewers_away() {
 #[test]
 fn a_burst_reaches_each_subscriber_once_even_one_that_joins_in_its_middle() {
     let hub = hub(256);
-    let (early, late, mut burst) = (hub.outbox(Encoding::Json), hub.outbox(Encoding::Json), Burst::new(hub.clone()));
+    let (early, late, mut burst) = (new_outbox(&hub), new_outbox(&hub), Burst::new(hub.clone()));
     let _early = subscribe(&hub, "t", &early, None);
     burst.publish("t".into(), Kind::Data, &json!({})).unwrap();
     let _late = subscribe(&hub, "t", &late, None);
@@ -202,4 +226,86 @@ fn a_burst_reaches_each_subscriber_once_even_one_that_joins_in_its_middle() {
         (outline(&early), outline(&late)),
         (vec!["data 1".to_owned(), "data 2".into()], vec!["data 2".to_owned()])
     );
+}
+
+/// Takes or refuses as told, and writes to the same stream as the outbox's drainer.
+#[derive(Default)]
+struct ScriptedLine {
+    refuses: AtomicBool,
+    stream: parking_lot::Mutex<Vec<Value>>,
+}
+
+impl Line for ScriptedLine {
+    fn offer(&self, parcel: &mut Parcel) -> Offer {
+        if self.refuses.load(Relaxed) {
+            return Offer::Refused;
+        }
+        parcel.events.iter().for_each(|event| self.stream.lock().event(None, event.clone()));
+        Offer::Sent
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Move {
+    Publish { topic: usize, is_terminal: bool },
+    Resubscribe { topic: usize },
+    Refuse(bool),
+    Deliver,
+    Drain,
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_line_and_the_queues_together_keep_order_and_terminals_and_count_every_gap(
+        moves in prop::collection::vec(prop_oneof![
+            12 => (0..2usize, prop::bool::weighted(0.05)).prop_map(|(topic, is_terminal)| Move::Publish { topic, is_terminal }),
+            1 => (0..2usize).prop_map(|topic| Move::Resubscribe { topic }),
+            1 => any::<bool>().prop_map(Move::Refuse),
+            3 => Just(Move::Deliver),
+            2 => Just(Move::Drain),
+        ], 0..150),
+    ) {
+        let (hub, line, names) = (hub(4), Arc::new(ScriptedLine::default()), ["a", "b"]);
+        let outbox = COURIER.with(|(courier, _)| hub.outbox(Encoding::Json, courier, Some(line.clone())));
+        let join = |name: &'static str| {
+            let answer = |done: &Subscribed| Encoding::Json.encode(&json!({ "topic": name, "start": done.cursor.seq })).map(Some);
+            Some(hub.subscribe(name, &outbox, None, None, answer).unwrap())
+        };
+        // Another subscriber keeps each round, and what waits in it, across a resubscription.
+        let _others = names.map(|name| subscribe(&hub, name, &new_outbox(&hub), None));
+        let (mut subscriptions, mut terminals) = (names.map(join), Vec::new());
+        for step in moves.into_iter().chain([Move::Deliver, Move::Drain]) {
+            match step {
+                Move::Publish { topic, is_terminal } => {
+                    hub.publish(names[topic], if is_terminal { Kind::Done } else { Kind::Data }, &json!({}));
+                    terminals.extend(is_terminal.then(|| (names[topic], hub.cursor(names[topic]).seq)));
+                }
+                Move::Resubscribe { topic } => {
+                    subscriptions[topic] = None;
+                    subscriptions[topic] = join(names[topic]);
+                }
+                Move::Refuse(refuses) => line.refuses.store(refuses, Relaxed),
+                Move::Deliver => deliver(),
+                Move::Drain => outbox.drain(&mut *line.stream.lock(), std::task::Waker::noop()),
+            }
+        }
+        prop_assume!(outbox.overflow().is_none());
+        for name in names {
+            let mut seq = 0;
+            for message in line.stream.lock().iter().filter(|message| message["topic"] == name) {
+                if let Some(start) = message["start"].as_u64() {
+                    seq = start;
+                } else if let Some(dropped) = message["dropped"].as_u64() {
+                    prop_assert!((seq + 1..=seq + dropped).all(|missed| !terminals.contains(&(name, missed))));
+                    seq += dropped;
+                } else {
+                    seq += 1;
+                    prop_assert_eq!(&message["seq"], seq);
+                }
+            }
+            prop_assert_eq!(seq, hub.cursor(name).seq);
+        }
+    }
 }

@@ -1,16 +1,16 @@
 //! One topic: its numbering, its subscribers, and what it keeps for those who come back.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::courier::Round;
 use super::event::{Event, Kind, Message};
 use super::outbox::Slot;
 use super::queue::Bounds;
-use super::{Outbox, Overflow, Snapshot};
+use super::{Outbox, Snapshot};
 use crate::error::Result;
 use crate::protocol::{Cursor, Subscribed};
 
@@ -18,8 +18,8 @@ pub struct Topic {
     epoch: String,
     pub seq: u64,
     pub last_used: Instant,
-    /// By the outbox's address, and the slot there.
-    subscribers: HashMap<(usize, Slot), Arc<Outbox>>,
+    /// One for each courier that has a subscriber.
+    rounds: Vec<Arc<Round>>,
     /// Numbered, and not yet given to the subscribers.
     burst: Vec<Arc<Event>>,
     /// The latest events. Only a relay's can have gaps.
@@ -74,7 +74,7 @@ impl Topic {
             epoch: crate::ids::random(8),
             seq: 0,
             last_used: Instant::now(),
-            subscribers: HashMap::new(),
+            rounds: Vec::new(),
             burst: Vec::new(),
             replay: Kept::default(),
             older_terminals: Kept::default(),
@@ -87,15 +87,15 @@ impl Topic {
     }
 
     pub fn has_subscribers(&self) -> bool {
-        !self.subscribers.is_empty()
+        !self.rounds.is_empty()
     }
 
     pub fn publish(&mut self, event: Arc<Event>, bounds: Bounds) {
         self.add_to_burst(event, bounds);
-        self.end_burst();
+        self.end_burst(bounds);
     }
 
-    /// Subscribers get the event at `end_burst`, which costs each of them one lock and one write for the whole burst.
+    /// Subscribers get the event at `end_burst`, in one write with the rest of the burst.
     pub fn add_to_burst(&mut self, event: Arc<Event>, bounds: Bounds) {
         self.seq = event.seq;
         let replayed = if event.kind == Kind::Picture { Bounds { events: 1, ..bounds } } else { bounds };
@@ -104,16 +104,9 @@ impl Topic {
         self.trim(replayed, bounds);
     }
 
-    pub fn end_burst(&mut self) {
+    pub fn end_burst(&mut self, bounds: Bounds) {
         let burst = std::mem::take(&mut self.burst);
-        // All are woken afterwards, so that none contends for the events while they are handed out.
-        let drainers: Vec<_> = self
-            .subscribers
-            .iter()
-            .filter(|_| !burst.is_empty())
-            .filter_map(|((_, slot), outbox)| outbox.push(*slot, &burst))
-            .collect();
-        drainers.into_iter().for_each(Waker::wake);
+        self.rounds.iter().for_each(|round| round.post(&burst, bounds));
     }
 
     fn trim(&mut self, replayed: Bounds, terminals: Bounds) {
@@ -182,16 +175,17 @@ impl Topic {
         }
         opening.preface.iter().for_each(|message| outbox.reply(message.bytes(outbox.encoding).clone()));
         let slot = outbox.open_queue(name, opening.start_seq);
-        outbox
-            .push(slot, opening.missed.iter().chain(self.kept_after(opening.start_seq)))
-            .into_iter()
-            .for_each(Waker::wake);
-        self.subscribers.insert((Arc::as_ptr(outbox).addr(), slot), outbox.clone());
+        outbox.push(slot, opening.missed.iter().chain(self.kept_after(opening.start_seq)));
+        let round = match self.rounds.iter().find(|round| round.serves(outbox)) {
+            Some(round) => round,
+            None => self.rounds.push_mut(Round::new(name, &outbox.courier).into()),
+        };
+        round.add(outbox, slot);
         slot
     }
 
     pub fn unsubscribe(&mut self, outbox: &Arc<Outbox>, slot: Slot) {
-        self.subscribers.remove(&(Arc::as_ptr(outbox).addr(), slot));
+        self.rounds.retain(|round| !round.serves(outbox) || round.remove(outbox, slot));
         outbox.close_queue(slot);
     }
 
@@ -203,7 +197,7 @@ impl Topic {
     /// Takes up another numbering. Its subscribers may have missed a terminal event, so they must
     /// subscribe again.
     pub fn restart(&mut self, Cursor { epoch, seq }: Cursor) {
-        self.subscribers.values().for_each(|outbox| outbox.give_up(Overflow::Terminals));
+        self.rounds.iter().for_each(|round| round.give_up());
         *self = Self { epoch, seq, ..Self::new() };
     }
 
@@ -214,7 +208,7 @@ impl Topic {
             return true;
         }
         self.trim(Bounds { events: 0, bytes: 0 }, Bounds { events: 1, bytes: usize::MAX });
-        (self.subscribers, self.replay) = Default::default();
+        self.replay = Kept::default();
         self.last_terminal().is_some() && idle < terminal_lifetime
     }
 }

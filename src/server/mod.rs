@@ -22,7 +22,7 @@ use self::access::Access;
 use crate::app::App;
 use crate::cluster::Relay;
 use crate::error::Result;
-use crate::hub::Hub;
+use crate::hub::{Courier, Hub};
 use crate::settings::Settings;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
@@ -70,6 +70,7 @@ pub fn serve(
         actix_web::App::new()
             .app_data(web::Data::new(node.clone()))
             .app_data(web::Data::new(shutdown.clone()))
+            .app_data(web::Data::new(Courier::spawn()))
             .app_data(access.clone())
             .configure(failure::configure)
             .configure(|config| routes::configure(config, &node))
@@ -80,6 +81,7 @@ pub fn serve(
     })
     .on_connect(socket::remember_connection)
     .tcp_nodelay(true)
+    .h1_write_buffer_size(socket::WRITE_BUFFER_BYTES)
     // A client that hangs up stops its request, rather than waiting for the answer.
     .h1_allow_half_closed(false)
     .shutdown_signal(stopped)

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use framewire::analyze::Detector;
 use framewire::app::App;
-use framewire::hub::{Event, Outbox, Sink, Subscription};
+use framewire::hub::{Courier, Event, Outbox, Sink, Subscription};
 use framewire::live::Live;
 use framewire::models::detr::Found;
 use framewire::nn::Precision;
@@ -69,7 +69,7 @@ impl Rig {
         let folder = tempfile::tempdir().unwrap();
         let app = app(folder.path(), &[("detect_model", folder.path().to_str().unwrap()), ("live_hosts", hosts)]);
         let live = Arc::new(Live::new(&app.settings, app.analyzer.clone(), app.chat.clone(), app.hub.clone()).unwrap());
-        let outbox = app.hub.outbox(Encoding::Json);
+        let outbox = app.hub.outbox(Encoding::Json, &Courier::spawn(), None);
         let _subscriptions =
             ["live/a", "live/b"].map(|topic| app.hub.subscribe(topic, &outbox, None, None, |_: &_| Ok(None)).unwrap());
         Self { app, live, outbox, events: Events::default(), _subscriptions, _folder: folder }

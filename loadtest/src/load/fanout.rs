@@ -29,10 +29,10 @@ pub struct Flags {
     #[arg(long, default_value_t = FLOOD_WINDOW_EVENTS)]
     window_events: usize,
     /// The length of one turn at one pace.
-    #[arg(long, default_value_t = 5)]
+    #[arg(long, default_value_t = 1)]
     secs: u32,
-    /// How many turns each server has.
-    #[arg(long, default_value_t = 3)]
+    /// How many turns each server has. Many short ones even out a machine's changes of speed.
+    #[arg(long, default_value_t = 15)]
     turns: u32,
 }
 

@@ -11,7 +11,7 @@ use actix_web::rt::net::TcpStream;
 
 use crate::metrics::{Counted, METRICS};
 
-struct Descriptor(#[cfg_attr(not(target_os = "linux"), expect(dead_code))] RawFd);
+struct Descriptor(RawFd);
 
 pub fn remember_connection(connection: &dyn Any, data: &mut Extensions) {
     data.insert(Counted::new(&METRICS.tasks));
@@ -23,12 +23,17 @@ pub fn remember_connection(connection: &dyn Any, data: &mut Extensions) {
     }
 }
 
+/// It is open for as long as the request's handler or response body exists.
+pub fn descriptor(request: &HttpRequest) -> Option<RawFd> {
+    request.conn_data().map(|Descriptor(descriptor)| *descriptor)
+}
+
 /// Has the kernel end the connection once sent data has waited this long. Call it from a handler.
 #[cfg(target_os = "linux")]
 pub fn abort_when_stalled(request: &HttpRequest, timeout: Duration) {
-    let Some(Descriptor(descriptor)) = request.conn_data() else { return };
+    let Some(descriptor) = descriptor(request) else { return };
     // SAFETY: a handler is polled by its connection's task, which owns the descriptor.
-    let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(*descriptor) };
+    let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) };
     if let Err(error) = socket2::SockRef::from(&descriptor).set_tcp_user_timeout(Some(timeout)) {
         tracing::warn!(%error, "a socket has no send time-out");
     }

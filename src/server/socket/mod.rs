@@ -1,6 +1,8 @@
 //! One WebSocket: its upgrade, its heartbeat, and its end.
 
 mod connection;
+mod credit;
+mod frames;
 mod operations;
 mod replies;
 mod requests;
@@ -8,7 +10,6 @@ mod subscriptions;
 mod writer;
 
 use std::cell::Cell;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,10 +22,11 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::connection::remember_connection;
 use self::requests::Requests;
-use self::writer::{Credit, Writer};
+pub use self::writer::WRITE_BUFFER_BYTES;
+use self::writer::{Wire, Writer};
 use super::Node;
 use crate::error::{Code, Result};
-use crate::hub::{Outbox, Overflow};
+use crate::hub::{Courier, Outbox, Overflow};
 use crate::metrics::{Counted, METRICS};
 use crate::protocol::{Encoding, Hello, Role, VERSION};
 
@@ -40,6 +42,7 @@ const TIMED_OUT: u16 = 4003;
 pub async fn upgrade(
     node: web::Data<Node>,
     shutdown: web::Data<CancellationToken>,
+    courier: web::Data<Courier>,
     role: web::ReqData<Role>,
     request: HttpRequest,
     body: web::Payload,
@@ -49,29 +52,31 @@ pub async fn upgrade(
             .map_err(|error| Code::BadRequest.because(format!("this route is a WebSocket: {error}")))?;
     let chosen = response.headers().get(header::SEC_WEBSOCKET_PROTOCOL);
     let encoding = Encoding::ALL.into_iter().find(|encoding| chosen.is_some_and(|name| name == encoding.subprotocol()));
+    let encoding = encoding.unwrap_or(Encoding::Json);
     connection::abort_when_stalled(&request, node.settings().socket_timeout_secs.secs());
 
     let max_bytes = node.settings().max_message_mb.bytes();
     let stream = stream.max_frame_size(max_bytes).aggregate_continuations().max_continuation_size(max_bytes);
-    let (outbox, credit) = (node.hub().outbox(encoding.unwrap_or(Encoding::Json)), Rc::<Credit>::default());
+    let wire = Arc::new(Wire::new(encoding));
+    let outbox = node.hub().outbox(encoding, &courier, Some(wire.clone()));
     let role = if matches!(**node, Node::Relay(_)) { Role::View } else { *role };
     outbox.reply(replies::encode(&outbox, None, "hello", &Hello { version: VERSION, role })?);
     let socket = Socket {
         node: node.get_ref().clone(),
         role,
         outbox: outbox.clone(),
-        credit: credit.clone(),
+        wire: wire.clone(),
         last_heard: Some(Instant::now()).into(),
     };
     actix_web::rt::spawn(socket.run(session, stream, shutdown.child_token()));
-    Ok(response.map_body(|_, control| Writer { outbox, credit, control }))
+    Ok(response.map_body(|_, control| Writer { outbox, wire, connection: connection::descriptor(&request), control }))
 }
 
 struct Socket {
     node: Node,
     role: Role,
     outbox: Arc<Outbox>,
-    credit: Rc<Credit>,
+    wire: Arc<Wire>,
     /// `None` while a message is being handled, when pongs wait unread.
     last_heard: Cell<Option<Instant>>,
 }
@@ -92,7 +97,8 @@ impl Socket {
             let mut session = session.clone();
             while {
                 tokio::time::sleep(heartbeat).await;
-                session.ping(&self.credit.ping()).await.is_ok()
+                let payload = self.wire.credit().ping();
+                session.ping(&payload).await.is_ok()
             } {}
         };
         let reason = tokio::select! {
@@ -113,12 +119,13 @@ impl Socket {
 
     /// Handles messages until the socket should close, and returns the reason to give.
     async fn read(&self, mut stream: AggregatedMessageStream, mut session: Session) -> Option<CloseReason> {
-        let (mut requests, mut handled) = (Requests::new(self.node.clone(), self.role, self.outbox.clone()), 0_u32);
+        let (mut requests, mut handled_in_turn) = (Requests::new(self.node.clone(), self.role, self.outbox.clone()), 0);
         loop {
             let waiting = stream.recv().now_or_never();
             if !matches!(waiting, Some(Some(Ok(AggregatedMessage::Text(_) | AggregatedMessage::Binary(_))))) {
                 requests.burst.end();
             }
+            handled_in_turn = if waiting.is_some() { handled_in_turn + 1 } else { 1 };
             let message = match if let Some(message) = waiting { message } else { stream.recv().await }? {
                 Ok(message) => message,
                 Err(ProtocolError::Overflow) => {
@@ -135,8 +142,8 @@ impl Socket {
                 AggregatedMessage::Binary(bytes) => Box::pin(requests.handle(Encoding::MessagePack, bytes)).await,
                 AggregatedMessage::Ping(payload) => session.pong(&payload).await.ok()?,
                 AggregatedMessage::Pong(payload) => {
-                    let was_blocked = !self.credit.is_left();
-                    self.credit.acknowledge(&payload);
+                    let was_blocked = self.wire.credit().left() == 0;
+                    self.wire.credit().acknowledge(&payload);
                     if was_blocked {
                         self.outbox.wake();
                     }
@@ -144,8 +151,8 @@ impl Socket {
                 AggregatedMessage::Close(reason) => return reason,
             }
             self.last_heard.set(Some(Instant::now()));
-            handled = handled.wrapping_add(1);
-            if handled.is_multiple_of(MESSAGES_PER_TURN) {
+            if handled_in_turn == MESSAGES_PER_TURN {
+                handled_in_turn = 0;
                 requests.burst.end();
                 tokio::task::yield_now().await;
             }

@@ -1,58 +1,85 @@
-//! The response body of a socket: everything that is ready in its outbox, as one write.
-//!
-//! Nothing can be evicted from actix's buffer or the kernel's, so only a window of topic events may
-//! be in them. A ping follows every so many events, and its pong says that the client has read that far.
+//! The two ways to a socket's connection, which never overlap. The response body gives actix all that
+//! is ready in the outbox. While that body is idle, a courier writes to the connection itself, since
+//! waking actix would double the cost of a delivery.
 
-use std::cell::Cell;
+use std::io::IoSlice;
+use std::os::fd::{BorrowedFd, RawFd};
 use std::pin::Pin;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use actix_http::ws::{OpCode, Parser};
 use actix_web::body::{BodySize, BoxBody, MessageBody};
-use bytes::{Bytes, BytesMut};
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use socket2::SockRef;
 
-use crate::hub::{Event, Kind, Outbox, Sink};
+use super::credit::Credit;
+use super::frames::{Frames, write_ping};
+use crate::hub::{Line, Offer, Outbox, Parcel};
 use crate::protocol::Encoding;
 
-const WINDOW_EVENTS: u64 = 256;
-const PING_EVERY_EVENTS: u64 = WINDOW_EVENTS / 2;
-/// A large event counts once for each this many bytes.
-const BYTES_PER_EVENT: usize = 4096;
-/// A write ends with the message that takes it past this.
-const WRITE_BYTES: usize = 64 << 10;
+/// For actix's write buffer. It asks a body for more only while it holds less than this, so a body
+/// that is asked knows that the kernel has all that went before.
+pub const WRITE_BUFFER_BYTES: usize = 1;
 
-#[derive(Default)]
-pub struct Credit {
-    sent: Cell<u64>,
-    pinged: Cell<u64>,
-    acknowledged: Cell<u64>,
+/// What the two ways share.
+pub struct Wire {
+    encoding: Encoding,
+    state: Mutex<State>,
 }
 
-impl Credit {
-    pub fn acknowledge(&self, pong: &[u8]) {
-        if let Ok(count) = pong.try_into().map(u64::from_be_bytes) {
-            self.acknowledged.set(count.clamp(self.acknowledged.get(), self.sent.get()));
-        }
-    }
-
-    pub fn is_left(&self) -> bool {
-        self.sent.get() - self.acknowledged.get() < WINDOW_EVENTS
-    }
-
-    /// The payload of a ping that follows all that has been sent.
-    pub fn ping(&self) -> [u8; 8] {
-        self.pinged.set(self.sent.get());
-        self.sent.get().to_be_bytes()
-    }
+#[derive(Default)]
+struct State {
+    credit: Credit,
+    /// Set only while the body exists and nothing is waiting to be written.
+    idle_connection: Option<RawFd>,
+    /// What the kernel did not take from a courier.
+    rest: BytesMut,
 }
 
 pub struct Writer {
     pub outbox: Arc<Outbox>,
-    pub credit: Rc<Credit>,
+    pub wire: Arc<Wire>,
+    pub connection: Option<RawFd>,
     /// The frames of the socket's `Session`: heartbeats, pongs and the close. Its end is the body's.
     pub control: BoxBody,
+}
+
+impl Wire {
+    pub fn new(encoding: Encoding) -> Self {
+        Self { encoding, state: Mutex::default() }
+    }
+
+    pub fn credit(&self) -> MappedMutexGuard<'_, Credit> {
+        MutexGuard::map(self.state.lock(), |state| &mut state.credit)
+    }
+}
+
+impl Line for Wire {
+    fn offer(&self, parcel: &mut Parcel) -> Offer {
+        let state = &mut *self.state.lock();
+        let Some(connection) = state.idle_connection else { return Offer::Refused };
+        let packed =
+            parcel.packed[self.encoding as usize].get_or_insert_with(|| Frames::pack(self.encoding, &parcel.events));
+        if packed.weight > state.credit.left() {
+            return Offer::Refused;
+        }
+        let mut ping = BytesMut::new();
+        write_ping(&mut ping, state.credit.spend(packed.weight));
+        // SAFETY: the body is alive, and its connection's task closes the descriptor only when it drops the
+        // body. That task runs on the courier's thread, so it cannot do so during this call.
+        let connection = unsafe { BorrowedFd::borrow_raw(connection) };
+        let sent_bytes = SockRef::from(&connection).send_vectored(&[IoSlice::new(&packed.bytes), IoSlice::new(&ping)]);
+        let mut rest = Buf::chain(&packed.bytes[..], &ping[..]);
+        // actix meets any error again, and deals with it.
+        rest.advance(sent_bytes.unwrap_or(0));
+        if !rest.has_remaining() {
+            return Offer::Sent;
+        }
+        state.rest.put(rest);
+        state.idle_connection = None;
+        Offer::PartlySent
+    }
 }
 
 impl MessageBody for Writer {
@@ -63,48 +90,27 @@ impl MessageBody for Writer {
     }
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Result<Bytes, Self::Error>>> {
-        let mut frames = Frames { bytes: BytesMut::new(), encoding: self.outbox.encoding, credit: &self.credit };
+        let mut frames = {
+            let state = &mut *self.wire.state.lock();
+            state.idle_connection = None;
+            let mut frames = Frames::new(self.wire.encoding, state.credit.left());
+            frames.packed.bytes = std::mem::take(&mut state.rest);
+            frames
+        };
         self.outbox.drain(&mut frames, context.waker());
-        if self.credit.sent.get() - self.credit.pinged.get() >= PING_EVERY_EVENTS {
-            Parser::write_message(&mut frames.bytes, self.credit.ping(), OpCode::Ping, true, false);
+        let mut bytes = frames.packed.bytes;
+        write_ping(&mut bytes, self.wire.credit().spend(frames.packed.weight));
+        if !bytes.is_empty() {
+            return Poll::Ready(Some(Ok(bytes.freeze())));
         }
-        match frames.bytes {
-            bytes if bytes.is_empty() => Pin::new(&mut self.control).poll_next(context),
-            bytes => Poll::Ready(Some(Ok(bytes.freeze()))),
-        }
+        let control = Pin::new(&mut self.control).poll_next(context);
+        self.wire.state.lock().idle_connection = self.connection.filter(|_| control.is_pending());
+        control
     }
 }
 
-struct Frames<'a> {
-    bytes: BytesMut,
-    encoding: Encoding,
-    credit: &'a Credit,
-}
-
-impl Sink for Frames<'_> {
-    fn takes_reply(&self) -> bool {
-        self.bytes.len() < WRITE_BYTES
-    }
-
-    fn takes_event(&self) -> bool {
-        self.takes_reply() && self.credit.is_left()
-    }
-
-    fn reply(&mut self, message: &[u8]) {
-        // Most writes are one small message, and the rest are likely to be full.
-        if !self.bytes.is_empty() && self.bytes.capacity() < WRITE_BYTES {
-            self.bytes.reserve(WRITE_BYTES.saturating_sub(self.bytes.len()));
-        }
-        let code = if self.encoding == Encoding::Json { OpCode::Text } else { OpCode::Binary };
-        Parser::write_message(&mut self.bytes, message, code, true, false);
-    }
-
-    fn event(&mut self, lagged: Option<&[u8]>, event: Arc<Event>) {
-        let message = event.message.bytes(self.encoding);
-        lagged.into_iter().for_each(|notice| self.reply(notice));
-        self.reply(message);
-        // At most two pictures are on their way, however small, so that a slow viewer's are fresh.
-        let least = if event.kind == Kind::Picture { PING_EVERY_EVENTS } else { 1 };
-        self.credit.sent.update(|sent| sent + least.max(message.len().div_ceil(BYTES_PER_EVENT) as u64));
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.wire.state.lock().idle_connection = None;
     }
 }

@@ -25,20 +25,22 @@ impl Drop for Running {
     }
 }
 
-/// User and system time so far, over all threads. It is not a number on systems without `/proc`.
+/// User and system time so far, over all threads.
+#[cfg(target_os = "linux")]
 pub fn cpu_secs(process_id: u32) -> Result<f64> {
-    /// Where `utime` and `stime` start, among the fields after the command's name.
-    const TIME_FIELDS_START: usize = 11;
-    if !cfg!(target_os = "linux") {
-        return Ok(f64::NAN);
-    }
-    let stat = std::fs::read_to_string(format!("/proc/{process_id}/stat"))?;
-    let (_, fields) = stat.rsplit_once(')').context("the process has no name")?;
-    let times = fields.split_whitespace().skip(TIME_FIELDS_START).take(2);
-    let ticks = times.map(str::parse::<f64>).sum::<Result<f64, _>>()?;
-    // SAFETY: this only reads a constant of the system.
-    let ticks_per_sec = unsafe { libc::sysconf(libc::_SC_CLK_TCK) };
-    Ok(ticks / ticks_per_sec as f64)
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call gets a pointer to a live value of the type that it fills.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(process_id.try_into()?, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0
+    };
+    anyhow::ensure!(is_read, "the CPU time of process {process_id} could not be read");
+    Ok(time.tv_sec as f64 + time.tv_nsec as f64 / 1e9)
+}
+
+/// Other systems do not tell one process of another's.
+#[cfg(not(target_os = "linux"))]
+pub fn cpu_secs(_: u32) -> Result<f64> {
+    Ok(f64::NAN)
 }
 
 /// Zero on systems without `/proc`.

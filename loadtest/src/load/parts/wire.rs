@@ -86,7 +86,7 @@ impl Wire {
         while let Some((kind, payload, after)) = split_frame(rest) {
             match kind {
                 TEXT => on_text(payload)?,
-                PING => self.stream.write_all(&frame(PONG, payload)?)?,
+                PING => self.pong(payload)?,
                 CLOSE => bail!("closed with {:?}", payload.first_chunk::<2>().copied().map(u16::from_be_bytes)),
                 other => bail!("a frame starts with the unexpected byte {other:#x}"),
             }
@@ -94,6 +94,15 @@ impl Wire {
         }
         self.pending = rest.to_vec();
         Ok(count)
+    }
+
+    fn pong(&mut self, payload: &[u8]) -> Result<()> {
+        self.stream.write_all(&frame(PONG, payload)?)?;
+        // After a quick answer, Linux stops acknowledging data as it is read, and does so as more arrives.
+        // On loopback that moves a client's work into the CPU time of the one server that sends pings.
+        #[cfg(target_os = "linux")]
+        std::os::linux::net::TcpStreamExt::set_quickack(&self.stream, true)?;
+        Ok(())
     }
 }
 

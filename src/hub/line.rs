@@ -1,0 +1,47 @@
+//! The way around the queues, for a subscriber that is keeping up: every such socket is sent the same bytes.
+
+use std::sync::Arc;
+
+use bytes::BytesMut;
+
+use super::event::Event;
+
+pub trait Line: Send + Sync {
+    /// Must not wait. It is called only while the outbox is empty.
+    fn offer(&self, parcel: &mut Parcel) -> Offer;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Offer {
+    Refused,
+    Sent,
+    /// The line has kept the rest for the outbox's drainer.
+    PartlySent,
+}
+
+/// The events that a courier brings to each subscriber of a topic.
+pub struct Parcel {
+    pub events: Vec<Arc<Event>>,
+    /// By `Encoding`, made by the first line that needs it.
+    pub packed: [Option<Packed>; 2],
+}
+
+/// Messages as they go on the wire.
+#[derive(Default)]
+pub struct Packed {
+    pub bytes: BytesMut,
+    /// What they count for against a reader's credit.
+    pub weight: u64,
+}
+
+impl Parcel {
+    pub(super) fn new(events: Vec<Arc<Event>>) -> Self {
+        Self { events, packed: Default::default() }
+    }
+
+    /// The `seq` before the first event and that of the last, if there is no gap between.
+    pub(super) fn unbroken_span(&self) -> Option<(u64, u64)> {
+        let (before, last) = (self.events.first()?.seq - 1, self.events.last()?.seq);
+        (last - before == self.events.len() as u64).then_some((before, last))
+    }
+}
