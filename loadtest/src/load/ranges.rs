@@ -26,8 +26,10 @@ const SAMPLE_BYTES: usize = 32;
 const MIN_RATIO_TO_NGINX: f64 = 0.8;
 const MAX_STALLED_MEMORY_MB: f64 = 600.0;
 /// Long enough for every buffer on the way to a stalled reader to fill.
-const FILL_TIME: Duration = Duration::from_secs(1);
-const PROBE_RANGES: usize = 200;
+const FILL_TIME: Duration = Duration::from_millis(300);
+const PROBE_RANGES: usize = 20;
+/// A range's time depends on which cores the two ends are on, so both cases are sampled many times over.
+const PROBE_TURNS: u64 = 10;
 const MAX_PROBE_SLOWDOWN: f64 = 1.5;
 /// Which is fastest on loopback varies between machines.
 const NGINX_VARIANTS: [(&str, &str); 3] = [
@@ -43,10 +45,10 @@ pub struct Flags {
     #[arg(long, default_value_t = 16)]
     connections: usize,
     /// The length of one turn.
-    #[arg(long, default_value_t = 3)]
+    #[arg(long, default_value_t = 1)]
     secs: u64,
     /// How many turns each server has.
-    #[arg(long, default_value_t = 5)]
+    #[arg(long, default_value_t = 11)]
     turns: u32,
     #[arg(long, default_value_t = 200)]
     stalled_readers: usize,
@@ -147,17 +149,21 @@ impl Library {
 
     fn stalled_readers(&self, count: usize, limits: &mut TimingLimits) -> Result<()> {
         // These compare every byte.
-        let probe = || self.fetch(&self.ours, 0, READ_BUFFER_BYTES, |ranges| ranges >= PROBE_RANGES);
-        let alone = probe()?;
+        let probe = |seed| self.fetch(&self.ours, seed, READ_BUFFER_BYTES, |ranges| ranges >= PROBE_RANGES);
         let stall = |_| -> Result<TcpStream> {
             let mut stream = head::connect(&self.ours.address)?;
             let status = head::get(&mut stream, &self.ours.path, "Range: bytes=0-\r\n")?.status;
             ensure!(status == 206, "an open range was answered with status {status}");
             Ok(stream)
         };
-        let _stalled = (0..count).map(stall).collect::<Result<Vec<_>>>()?;
-        std::thread::sleep(FILL_TIME);
-        let shared = probe()?;
+        let (mut alone, mut shared) = (Timings::default(), Timings::default());
+        for turn in 0..PROBE_TURNS {
+            std::thread::sleep(FILL_TIME);
+            alone.0.extend(probe(2 * turn)?.0);
+            let _stalled = (0..count).map(stall).collect::<Result<Vec<_>>>()?;
+            std::thread::sleep(FILL_TIME);
+            shared.0.extend(probe(2 * turn + 1)?.0);
+        }
         let peak_mb = self.server.peak_memory_mb()?;
         println!("one reader's range, alone: {}", percentiles(&alone));
         println!("    beside {count} stalled readers: {}", percentiles(&shared));

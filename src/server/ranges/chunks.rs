@@ -11,8 +11,6 @@ use crate::error::{Code, Result, blocking};
 
 /// Small enough to stay in a core's cache between its read and its write, and for a stalled reader to hold.
 const CHUNK_BYTES: u64 = 256 << 10;
-/// A quick reader never blocks, so other connections on its thread get a turn after each this much.
-const TURN_BYTES: u64 = 1 << 20;
 
 /// A chunk is read only once the one before has been sent, and none after the client has gone.
 pub fn chunks(file: File, first: u64, count: u64) -> impl Stream<Item = Result<Bytes>> {
@@ -21,7 +19,8 @@ pub fn chunks(file: File, first: u64, count: u64) -> impl Stream<Item = Result<B
         if wanted == 0 {
             return Ok(None);
         }
-        if offset > first && offset % TURN_BYTES < CHUNK_BYTES {
+        // A quick reader never blocks, and other connections on this thread need their turns.
+        if offset > first {
             tokio::task::yield_now().await;
         }
         let mut chunk = read_cached(&file, offset, wanted);
