@@ -26,3 +26,4 @@ pub mod server;
 pub mod settings;
 pub mod store;
 pub mod tasks;
+mod urls;

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{Code, Result, fail};
+use crate::error::{Result, fail};
 use crate::jobs::{Jobs, Run, stopped};
 use crate::layers::{Layer, Layers};
 use crate::library::{Library, Media};
@@ -146,27 +146,33 @@ impl Workshop {
         model_name: &str,
         mut job: impl Division,
     ) -> Result<()> {
-        let Services { models, scheduler, .. } = self.services.clone();
+        let Services { models, scheduler, .. } = &self.services;
         let model = models.stamp(model_name);
         if queued_with != Some(&model) {
             fail!(Conflict, "the model, `precision` or `device` has changed since this job was queued; queue it again");
         }
-        let (file, index) = (Arc::new(subject.source.clone()), subject.index.clone());
-        let bench =
-            Bench { models, scheduler, runtime: self.runtime.clone(), stop: run.stop.clone(), model, file, index };
         let present_crew = || self.crew.as_ref().filter(|crew| crew.is_present());
         self.crew.iter().for_each(|crew| crew.call_roll(&run.stop));
         while !job.pending().is_empty() {
             if let Some(crew) = present_crew() {
-                crew.farm(run, &subject.media, &bench.model, &mut job)?;
+                crew.farm(run, &subject.media, &model, &mut job)?;
                 continue;
             }
-            let mut is_handed_over = false;
+            let bench = Bench {
+                models: models.clone(),
+                scheduler: scheduler.clone(),
+                runtime: self.runtime.clone(),
+                stop: run.stop.child_token(),
+                model: model.clone(),
+                file: Arc::new(subject.source.clone()),
+                index: subject.index.clone(),
+            };
             let outcome = job.task(run, None)?.run(&bench, |output| {
                 job.accept(run, output)?;
-                is_handed_over = present_crew().is_some();
-                if is_handed_over { Err(Code::Conflict.because("workers have come")) } else { Ok(()) }
+                present_crew().into_iter().for_each(|_| bench.stop.cancel());
+                Ok(())
             });
+            let is_handed_over = bench.stop.is_cancelled() && !run.stop.is_cancelled();
             if !is_handed_over {
                 return outcome;
             }

@@ -111,7 +111,7 @@ fn message(role: Speaker, content: Value, reasoning: &str, tool_calls: &[ToolCal
 fn picture_count(part: &Part) -> usize {
     match part {
         Part::Text { .. } => 0,
-        Part::ImageUrl { .. } | Part::Frame { .. } => 1,
+        Part::ImageUrl { .. } | Part::Frame { .. } | Part::Photo(_) => 1,
         Part::Clip { frames, .. } => frames.unwrap_or(DEFAULT_CLIP_FRAMES).min(MAX_CLIP_FRAMES) as usize,
     }
 }
@@ -136,6 +136,7 @@ fn pictures_of(part: Part, library: &Library) -> Result<Vec<PictureKey>> {
                 .map_err(|error| Code::BadRequest.because(format!("an image's base64 is damaged: {error}")))?;
             vec![key(Origin::Inline(bytes.into()), image_url.detail)]
         }
+        Part::Photo(bytes) => vec![key(Origin::Inline(bytes), None)],
         Part::Frame { media, frame, detail, bounds, rle } => {
             let media = find(&media, frame)?;
             vec![key(Origin::Frame { focus: Focus::checked(bounds, rle, &media)?, media: media.key(), frame }, detail)]

@@ -9,12 +9,12 @@ use futures_util::StreamExt;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use url::Url;
 
 use super::calls::Call;
 use super::parts::{Joiner, split};
 use crate::error::{Code, Error, Result, fail};
 use crate::settings::Settings;
+use crate::urls;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 const RECONNECT_DELAY: Duration = Duration::from_millis(250);
@@ -42,9 +42,7 @@ impl Link {
         {
             fail!(BadRequest, "`cluster_name` holds only letters, digits, - and _");
         }
-        let url =
-            Url::parse(&settings.nats).ok().filter(|url| matches!(url.scheme(), "nats" | "tls") && url.has_host());
-        let Some(url) = url.filter(|url| !url[url::Position::BeforePath..].contains('@')) else {
+        let Some(url) = urls::parse(&settings.nats, &["nats", "tls"]) else {
             fail!(
                 BadRequest,
                 "give --nats a URL like nats://HOST:4222, or tls://USER:PASSWORD@HOST:4222 with the password percent-encoded"
@@ -67,7 +65,7 @@ impl Link {
         if !settings.nats_ca_file.as_os_str().is_empty() {
             options = options.add_root_certificates(settings.nats_ca_file.clone()).require_tls(true);
         }
-        let address = format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPort]);
+        let address = urls::origin(&url);
         match options.connect(&address).await {
             Ok(client) => Ok(Self { client, name, nats_host: url.host_str().unwrap_or_default().to_owned() }),
             Err(error) => fail!(Conflict, "cannot connect to NATS at {address}: {error}"),

@@ -85,12 +85,14 @@ impl<D: Detector> Live<D> {
     }
 
     pub async fn update(&self, request: UpdateLive) -> Result<LiveSource> {
-        // Once before the lock too, since labels can wait for the model.
-        self.settle(None, &request).await?;
-        let _changing = self.changing.lock().await;
         let source = self.find_open(&request.name)?;
+        let _updating = source.updating.lock().await;
         let current = source.state.lock().settings.clone();
         let settings = self.settle(Some(current), &request).await?;
+        let _changing = self.changing.lock().await;
+        if source.closing.is_cancelled() {
+            return Err(closing(&source.name));
+        }
         self.store(&source.name, &source.origin, Some(&settings)).await?;
         source.change(|state| state.settings = settings);
         Ok(source.describe())

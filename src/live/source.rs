@@ -79,11 +79,15 @@ pub struct Source {
     pub state: Mutex<State>,
     pub stats: Mutex<Stats>,
     pub newest: watch::Sender<Option<Arc<Frame>>>,
+    /// That of the settings.
+    pub question: watch::Sender<Option<String>>,
     pub tape: flume::Sender<Entry>,
     pub closing: CancellationToken,
     pub ended: SetOnce<Result<Recorded>>,
     /// Held while a camera's frame goes on the tape, so that none follows the tape's end.
     pub intake: tokio::sync::Mutex<()>,
+    /// Held from reading the settings to replacing them, which can wait for a model.
+    pub updating: tokio::sync::Mutex<()>,
     topic: String,
     hub: Arc<Hub>,
 }
@@ -102,6 +106,7 @@ impl Source {
             picture_topic: format!("live/{name}/picture"),
             opened: Instant::now(),
             opened_at: Timestamp::now(),
+            question: watch::Sender::new(settings.question.clone()),
             state: Mutex::new(State {
                 settings,
                 targets: BTreeMap::new(),
@@ -113,6 +118,7 @@ impl Source {
             newest: watch::Sender::new(None),
             ended: SetOnce::new(),
             intake: Default::default(),
+            updating: Default::default(),
             name,
             origin,
             tape,
@@ -165,6 +171,9 @@ impl Source {
     pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.lock();
         let value = change(&mut state);
+        if *self.question.borrow() != state.settings.question {
+            self.question.send_replace(state.settings.question.clone());
+        }
         self.publish(Kind::Changed, &self.describe_in(&state));
         self.hub.publish(super::TOPIC, Kind::Changed, &SourceChanged { name: self.name.clone() });
         value

@@ -6,6 +6,7 @@ use url::Url;
 use crate::error::{Code, Result, fail};
 use crate::protocol::LiveSettings;
 use crate::store::Json;
+use crate::urls;
 
 /// It has no `Debug` or `Display`, since it may hold a password.
 #[derive(Clone)]
@@ -13,9 +14,7 @@ pub struct StreamUrl(Url);
 
 impl StreamUrl {
     pub fn parse(text: &str) -> Result<Self> {
-        let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "rtsp" | "rtsps") && url.has_host());
-        // An @ after the host means that a password's / ? or # was taken for the host's end.
-        url.filter(|url| !url[url::Position::BeforePath..].contains('@')).map(Self).ok_or_else(|| {
+        urls::parse(text, &["rtsp", "rtsps"]).map(Self).ok_or_else(|| {
             Code::BadRequest.because(
                 "`url` must be like rtsp://USER:PASSWORD@HOST:PORT/PATH, with any / ? # or @ in the password or path percent-encoded",
             )
@@ -31,7 +30,7 @@ impl StreamUrl {
     pub fn shown(&self) -> String {
         let path = self.0.path();
         let path = path.find('=').map_or(path.to_owned(), |sign| format!("{}…", &path[..=sign]));
-        format!("{}://{}{path}", self.0.scheme(), &self.0[url::Position::BeforeHost..url::Position::AfterPort])
+        urls::origin(&self.0) + &path
     }
 
     fn host(&self) -> String {

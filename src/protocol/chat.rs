@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Rle;
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct ChatRequest {
     pub messages: Vec<Message>,
     pub max_tokens: Option<usize>,
@@ -96,6 +96,9 @@ pub enum Part {
         last: Option<u32>,
         frames: Option<u32>,
     },
+    /// An image file's bytes, in the server's own requests.
+    #[serde(skip)]
+    Photo(bytes::Bytes),
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

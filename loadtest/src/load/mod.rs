@@ -71,9 +71,8 @@ pub fn run(scenario: &Scenario, python: Option<&Path>) -> Result<()> {
 /// Ranges and fan-out at their default sizes, each against its best peer.
 pub fn rows(python: &Path) -> Result<Vec<Row>> {
     raise_descriptor_limit();
-    let ranges = ranges::measure(&ranges::Flags::try_parse_from(["ranges", "--turns", "2", "--secs", "2"])?)?;
-    let fanout =
-        fanout::measure(&fanout::Flags::try_parse_from(["fanout", "--turns", "2", "--secs", "3"])?, Some(python))?;
+    let ranges = ranges::measure(&ranges::Flags::try_parse_from(["ranges", "--turns", "7"])?)?;
+    let fanout = fanout::measure(&fanout::Flags::try_parse_from(["fanout"])?, Some(python))?;
     Ok(ranges.into_iter().chain(fanout).collect())
 }
 
