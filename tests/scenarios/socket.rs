@@ -84,6 +84,29 @@ fn a_stalled_reader_gets_few_old_events_an_exact_gap_every_terminal_and_the_newe
 }
 
 #[test]
+fn events_that_the_kernel_takes_only_in_part_stay_whole_among_replies() {
+    let server = server(&[]);
+    let (mut reader, mut writer) = (server.socket().unwrap(), server.socket().unwrap());
+    reader.subscribe("app/a").unwrap();
+    socket2::SockRef::from(reader.stream.get_ref()).set_recv_buffer_size(128 << 10).unwrap();
+    // Reading only now and then leaves the connection full at every point of a message.
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..60 {
+        let texts: Vec<String> =
+            (0..4).map(|_| random.alphabetic().to_string().repeat(random.usize(..230_000))).collect();
+        let mut pings = Vec::new();
+        for text in &texts {
+            writer.call(json!({ "op": "publish", "topic": "app/a", "data": text })).unwrap();
+            pings.extend(random.bool().then(|| reader.start(json!({ "op": "ping" })).unwrap()));
+        }
+        for text in texts {
+            assert!(reader.receive_where(|message| message["topic"] == "app/a").unwrap()["data"] == text);
+        }
+        pings.into_iter().for_each(|id| assert_eq!(reader.receive().unwrap(), json!({ "id": id, "type": "done" })));
+    }
+}
+
+#[test]
 fn a_socket_buried_in_terminals_is_closed_and_recovers_by_subscribing_again() {
     let server = server(&[("queue_events", "8")]);
     let (mut reader, mut writer) = (server.socket().unwrap(), server.socket().unwrap());

@@ -31,11 +31,12 @@ const PROBE_RANGES: usize = 20;
 /// A range's time depends on which cores the two ends are on, so both cases are sampled many times over.
 const PROBE_TURNS: u64 = 10;
 const MAX_PROBE_SLOWDOWN: f64 = 1.5;
-/// Which is fastest on loopback varies between machines.
-const NGINX_VARIANTS: [(&str, &str); 3] = [
-    ("nginx, sendfile on", "sendfile on; tcp_nopush on;"),
-    ("nginx, sendfile off", "sendfile off;"),
-    ("nginx, sendfile off, 256 KiB buffers", "sendfile off; output_buffers 2 256k;"),
+/// A name, options for `listen`, and directives. Which is fastest on loopback varies between machines.
+const NGINX_VARIANTS: [(&str, &str, &str); 4] = [
+    ("nginx, sendfile on", "", "sendfile on; tcp_nopush on;"),
+    ("nginx, sendfile off", "", "sendfile off;"),
+    ("nginx, sendfile off, 256 KiB buffers", "", "sendfile off; output_buffers 2 256k;"),
+    ("nginx, the same with a small send buffer", "sndbuf=128k", "sendfile off; output_buffers 2 256k;"),
 ];
 
 #[derive(Parser)]
@@ -96,27 +97,20 @@ impl Library {
         Ok(Self { server, ours, file: File::open(&path)?, folder })
     }
 
-    fn start_nginx(&self) -> Result<(Nginx, Vec<Target>)> {
+    fn start_nginx(&self, (name, options, directives): (&'static str, &str, &str)) -> Result<(Nginx, Target)> {
         let root = self.folder.path().display();
-        let locations = NGINX_VARIANTS.iter().enumerate();
-        let locations =
-            locations.map(|(index, (_, settings))| format!("location /{index}/ {{ alias \"{root}/\"; {settings} }}"));
-        let locations = locations.collect::<Vec<_>>().join("\n");
         let nginx = Nginx::start(|address| {
-            Ok(format!("server {{ listen {address} reuseport; keepalive_requests 1000000; {locations} }}"))
+            let listen = format!("listen {address} reuseport {options}");
+            Ok(format!("server {{ {listen}; keepalive_requests 1000000; root \"{root}\"; {directives} }}"))
         })?;
-        let targets = NGINX_VARIANTS.into_iter().enumerate().map(|(index, (name, _))| Target {
-            name,
-            address: nginx.address.clone(),
-            path: format!("/{index}/{FILE_NAME}"),
-        });
-        let targets = targets.collect();
-        Ok((nginx, targets))
+        let target = Target { name, address: nginx.address.clone(), path: format!("/{FILE_NAME}") };
+        Ok((nginx, target))
     }
 
     fn throughput(&self, flags: &Flags, has_peers: bool) -> Result<Option<Row>> {
-        let nginx = has_peers.then(|| self.start_nginx()).transpose()?;
-        let peers = nginx.iter().flat_map(|(_, targets)| targets);
+        let variants = NGINX_VARIANTS.into_iter().filter(|_| has_peers);
+        let peers = variants.map(|variant| self.start_nginx(variant)).collect::<Result<Vec<_>>>()?;
+        let peers = peers.iter().map(|(_, target)| target);
         let targets: Vec<&Target> = std::iter::once(&self.ours).chain(peers).collect();
         let mut figures = vec![(Vec::new(), Timings::default()); targets.len()];
         // Otherwise whoever goes first pays for the first reading of each page.
