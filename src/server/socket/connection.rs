@@ -20,7 +20,7 @@ pub fn remember_connection(connection: &dyn Any, data: &mut Extensions) {
         // The kernel would otherwise hold several megabytes for each stalled reader. So little also
         // stays in a core's cache until it is sent, which makes ranges a quarter faster.
         #[cfg(target_os = "linux")]
-        drop(socket2::SockRef::from(stream).set_tcp_notsent_lowat(32 << 10));
+        drop(socket2::SockRef::from(stream).set_tcp_notsent_lowat(16 << 10));
     }
 }
 
