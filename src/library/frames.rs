@@ -86,7 +86,22 @@ impl Library {
         self.source(media)?;
         let decode = |_| {
             let (library, media) = (self.clone(), media.clone());
-            async move { library.decode(&media, frame, move |reader| reader.read(frame).map(Arc::new)).await }
+            // Each step backwards would start from the keyframe again, so one decodes the next few as well.
+            let is_step_back = self.pictures.peek(&(media.key(), frame + 1)).is_some();
+            let run_bytes = if is_step_back { self.pictures.budget_bytes() * 2 / 3 } else { 0 };
+            async move {
+                let read = move |reader: &mut FrameReader| {
+                    let first = if reader.is_near(frame) { frame } else { reader.run_start(frame, run_bytes) };
+                    let earlier: Vec<_> =
+                        (first..frame).map_while(|frame| Some((frame, reader.read(frame).ok()?))).collect();
+                    Ok((earlier, reader.read(frame)?))
+                };
+                let (earlier, picture) = library.decode(&media, frame, read).await?;
+                earlier
+                    .into_iter()
+                    .for_each(|(frame, picture)| library.pictures.offer((media.key(), frame), picture.into()));
+                Ok(Arc::new(picture))
+            }
         };
         self.pictures.get((media.key(), frame), Priority::Click, decode).await
     }

@@ -13,6 +13,8 @@ const AHEAD_PIXELS: u32 = 8 * 1280 * 720;
 /// Frames wanted in falling order are decoded in rising runs of up to this many pixels, since each
 /// run costs a seek.
 const REVERSED_RUN_PIXELS: u32 = 24 * 1024 * 1024;
+/// In a run for someone who steps backwards. More would make the step that decodes them stand out.
+const MAX_EARLIER_FRAMES: usize = 15;
 
 /// Keeps its decoder open, so that reading on from the last frame costs only the frames between.
 pub struct FrameReader {
@@ -29,6 +31,13 @@ impl FrameReader {
     /// Whether `frame` is reached sooner from here than by a seek.
     pub fn is_near(&self, frame: u32) -> bool {
         self.video.as_ref().is_some_and(|video| video.is_near(&self.index, frame))
+    }
+
+    /// The first of the frames up to `frame` that one seek decodes, and whose pictures fit in `bytes`.
+    pub fn run_start(&self, frame: u32, bytes: usize) -> u32 {
+        let picture_bytes = 3 * self.index.width() as usize * self.index.height() as usize;
+        let earlier_frames = (bytes / picture_bytes).saturating_sub(1).min(MAX_EARLIER_FRAMES) as u32;
+        frame.saturating_sub(earlier_frames).max(self.index.keyframe_at_or_before(frame)).min(frame)
     }
 
     pub fn index(&self) -> Arc<Index> {

@@ -83,6 +83,10 @@ where
         self.0.computations.load(Relaxed)
     }
 
+    pub fn budget_bytes(&self) -> usize {
+        self.0.budget_bytes
+    }
+
     pub fn held_bytes(&self) -> usize {
         self.0.held_bytes.load(Relaxed)
     }
@@ -125,6 +129,13 @@ where
         outcome.unwrap_or_else(|| Err(Code::Internal.because("the server is shutting down")))
     }
 
+    /// Keeps a value that came as a by-product, unless somebody has it or is making it.
+    pub fn offer(&self, key: K, value: Arc<V>) {
+        if let slot @ Entry::Vacant(_) = self.0.slots.entry(key) {
+            self.0.keep(slot, value);
+        }
+    }
+
     /// Drops the finished values whose keys match.
     pub fn forget(&self, matches: impl Fn(&K) -> bool) {
         let keys: Vec<K> = self.0.slots.iter().map(|slot| slot.key().clone()).filter(matches).collect();
@@ -146,7 +157,7 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
             () = self.abandoned(&key, &work), if self.stops_unwanted_work => return work.cancel.cancel(),
         };
         match &outcome {
-            Ok(value) => self.keep(key, value.clone()),
+            Ok(value) => self.keep(self.slots.entry(key), value.clone()),
             Err(_) => drop(self.slots.remove(&key)),
         }
         waiters.send_replace(Some(outcome));
@@ -165,11 +176,11 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
     }
 
     /// The newest value stays even if it alone is over budget: its next use is the likeliest.
-    fn keep(&self, key: K, value: Arc<V>) {
+    fn keep(&self, slot: Entry<K, Slot<V>>, value: Arc<V>) {
         let newest = self.uses.fetch_add(1, Relaxed);
         self.held_bytes.fetch_add(value.size_bytes(), Relaxed);
         self.held.inc_by(value.size_bytes() as i64);
-        self.slots.insert(key, Slot::Ready { value, last_use: newest });
+        drop(slot.insert(Slot::Ready { value, last_use: newest }));
         while self.held_bytes.load(Relaxed) > self.budget_bytes {
             let others = self.slots.iter().filter_map(|slot| match *slot {
                 Slot::Ready { last_use, .. } if last_use < newest => Some((last_use, slot.key().clone())),

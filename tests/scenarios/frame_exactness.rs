@@ -129,3 +129,22 @@ fn a_truncated_file_keeps_its_good_part_and_says_so() {
         clips::assert_times(&save_playable(&server, &media), &times(&server, &id), name);
     }
 }
+
+#[test]
+fn stepping_backwards_gives_each_frame_and_seeks_for_few_of_them() {
+    let server = server(&[]);
+    let path = server.scratch("long-gops.mp4");
+    clips::numbered(&path, 120, "30", "-c:v libx264 -g 50 -sc_threshold 0 -bf 3 -pix_fmt yuv420p");
+    let (id, _) = server.upload(&path).unwrap();
+    for number in (0..120).rev() {
+        assert_eq!(clips::number_in(&frame(&server, &id, number)), number as u32);
+    }
+    let decodes = loadtest::Metrics::scrape(&server)
+        .unwrap()
+        .labelled("framewire_cache_misses_total")
+        .into_iter()
+        .find(|(labels, _)| labels.contains("frames"))
+        .unwrap()
+        .1;
+    assert!(decodes <= 15.0, "{decodes}");
+}
