@@ -1,11 +1,10 @@
-//! Scaled dot-product attention, a block of keys at a time, so that scores never leave the cache.
+//! Scaled dot-product attention, over all keys or within windows.
 
 use candle_core::{DType, Result, Tensor, bail};
 
+use super::attending::{Attending, KeyBlock};
 use super::buffer::{Output, Scratch, Table, View};
-use super::matrix::{Matrix, RowScale};
-use super::softmax::{self, Mass};
-use super::{Precision, Windows, pool};
+use super::{Precision, Windows, pool, softmax};
 
 const BLOCK_KEYS: usize = 512;
 const TILE_QUERIES: usize = 96;
@@ -17,17 +16,6 @@ const TILE_WINDOW_KEYS: usize = 256;
 pub struct Attention {
     pub heads: usize,
     pub precision: Precision,
-}
-
-struct KeyBlock {
-    keys: Matrix,
-    values: Matrix,
-}
-
-impl KeyBlock {
-    fn new(keys: Table, values: Table, precision: Precision) -> Self {
-        Self { keys: Matrix::from_outputs(keys, precision), values: Matrix::from_inputs(values, precision) }
-    }
 }
 
 impl Attention {
@@ -49,7 +37,8 @@ impl Attention {
                 let rows = first..queries.rows.min(first + TILE_QUERIES);
                 let tile = self.head(queries, head).gather(rows.clone());
                 let blocks = &blocks[head * block_count..][..block_count];
-                let attended = attend(Table::new(&tile, queries.width / self.heads), blocks, 0);
+                let attended =
+                    attend(Table::new(&tile, queries.width / self.heads), blocks, values.width / self.heads, 0);
                 // SAFETY: each tile has its own rows of its own head.
                 unsafe { self.write(output, &attended, rows, head) };
             })
@@ -83,7 +72,8 @@ impl Attention {
                     for head in 0..self.heads {
                         let part = |index: usize, width| self.head(Table::new(&gathered[index], width), head);
                         let block = KeyBlock::new(part(1, keys.width), part(2, values.width), self.precision);
-                        let attended = attend(part(0, queries.width), &[block], window.zero_keys);
+                        let attended =
+                            attend(part(0, queries.width), &[block], values.width / self.heads, window.zero_keys);
                         // SAFETY: `Windows::new` showed that no two windows share a query.
                         unsafe { self.write(output, &attended, indices(&window.queries), head) };
                     }
@@ -145,28 +135,8 @@ fn indices(rows: &[u32]) -> impl ExactSizeIterator<Item = usize> {
 }
 
 /// One head's attention for a tile of queries.
-fn attend(queries: Table, blocks: &[KeyBlock], zero_keys: usize) -> Scratch<f32> {
-    let scale = (queries.width as f32).sqrt().recip();
-    let padding = if zero_keys == 0 { Mass::NONE } else { Mass { peak: 0.0, sum: zero_keys as f32 } };
-    let (mut masses, mut block_masses) = (vec![padding; queries.rows], vec![Mass::NONE; queries.rows]);
-    let mut sums = Scratch::new(queries.rows * blocks[0].values.outputs());
-    sums.fill(0.0);
-    for block in blocks {
-        let mut weights = block.keys.multiply(queries, None, None);
-
-        let block_sums = match &block.values {
-            Matrix::Float(_) => {
-                softmax::exponentiate(&mut weights, scale, &mut block_masses);
-                block.values.multiply(Table::new(&weights, block.keys.outputs()), None, None)
-            }
-            Matrix::Integer(values) => {
-                let (mut levels, mut scales) = (Scratch::new(weights.len()), vec![RowScale::default(); queries.rows]);
-                softmax::exponentiate_to_levels(&mut weights, scale, &mut block_masses, &mut levels, &mut scales);
-                values.multiply(&levels, &scales, None)
-            }
-        };
-        softmax::accumulate(&mut sums, &mut masses, &block_sums, &block_masses);
-    }
-    softmax::divide_by_mass(&mut sums, &masses);
-    sums
+fn attend(queries: Table, blocks: &[KeyBlock], value_width: usize, zero_keys: usize) -> Scratch<f32> {
+    let mut attending = Attending::new(queries, value_width, zero_keys);
+    blocks.iter().for_each(|block| attending.add(block));
+    attending.finish()
 }

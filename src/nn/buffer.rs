@@ -87,6 +87,10 @@ impl<'a> Table<'a> {
         gathered
     }
 
+    pub fn transpose_into(&self, columns: &mut [f32]) {
+        rten_tensor::MatrixMut::from_data([self.width, self.rows], columns).copy_from(&self.matrix().transposed());
+    }
+
     pub fn matrix(&self) -> rten_tensor::Matrix<'a, f32> {
         rten_tensor::Matrix::from_slice_with_strides([self.rows, self.width], self.values, [self.stride, 1])
             .expect("a table lies within its values")

@@ -1,28 +1,38 @@
 //! Causal attention with rotary positions, over keys and values that are kept between steps.
 //!
 //! They are kept in blocks that copies share until written, so conversations with a common start
-//! hold it once, and branching one costs a block.
+//! hold it once, and branching one costs a block. In integer precisions, each whole span of blocks
+//! is quantized for the tokens after it. What a token reads depends on its position alone, so cached
+//! and fresh prompts agree.
 
 use std::sync::Arc;
 
 use candle_core::{Result, Tensor, bail};
 use rten_gemm::GemmInputB;
 
+use super::attending::{Attending, KeyBlock};
 use super::buffer::{Output, Scratch, Table, View};
 use super::matrix::multiply_floats;
 use super::simd::turn_rows;
-use super::softmax::{self, Mass};
-use super::{device, pool};
+use super::{Precision, device, pool, softmax};
 
 const BLOCK_TOKENS: usize = 64;
-const TILE_TOKENS: usize = 48;
+const SPAN_BLOCKS: usize = 4;
+const SPAN_TOKENS: usize = SPAN_BLOCKS * BLOCK_TOKENS;
+/// Only this many of the latest spans keep their blocks too, so that a branch can start inside them.
+const BRANCHABLE_SPANS: usize = 2;
+const TILE_TOKENS: usize = 32;
 const MASKED_SCORE: f32 = -1e30;
 
 /// One layer's keys and values for one sequence.
 #[derive(Clone, Default)]
 pub struct KvCache {
     /// For each key head: keys as `[head_width, BLOCK_TOKENS]`, then values as `[BLOCK_TOKENS, head_width]`.
+    /// Those of older spans are empty.
     blocks: Vec<Arc<Vec<f32>>>,
+    /// For each key head. The first block is in no span: the first token draws so much attention that
+    /// its neighbours' weights would round to nothing.
+    spans: Vec<Arc<[KeyBlock]>>,
     /// In place of the blocks on a GPU: `[key heads and then value heads, tokens or more, head_width]`.
     whole: Option<Tensor>,
     tokens: usize,
@@ -33,15 +43,33 @@ impl KvCache {
         self.tokens
     }
 
+    /// A cut inside an older span moves back to that span's start.
     pub fn truncate(&mut self, tokens: usize) {
         self.tokens = self.tokens.min(tokens);
+        if self.blocks.get(self.tokens / BLOCK_TOKENS).is_some_and(|block| block.is_empty()) {
+            self.tokens = BLOCK_TOKENS + spans_before(self.tokens) * SPAN_TOKENS;
+        }
         self.blocks.truncate(self.tokens.div_ceil(BLOCK_TOKENS));
+        self.spans.truncate(spans_before(self.tokens));
     }
 
     pub fn size_bytes(&self) -> usize {
         let whole_bytes = self.whole.as_ref().map_or(0, |whole| whole.elem_count() * size_of::<f32>());
-        whole_bytes + self.blocks.iter().map(|block| size_of_val(&block[..])).sum::<usize>()
+        let span_bytes = self.blocks.first().map_or(0, |block| block.len()) * SPAN_BLOCKS;
+        whole_bytes
+            + span_bytes * self.spans.len()
+            + self.blocks.iter().map(|block| size_of_val(&block[..])).sum::<usize>()
     }
+
+    fn free_older_blocks(&mut self) {
+        let older = &mut self.blocks[1..][..self.spans.len().saturating_sub(BRANCHABLE_SPANS) * SPAN_BLOCKS];
+        older.iter_mut().rev().take_while(|block| !block.is_empty()).for_each(|block| *block = Arc::default());
+    }
+}
+
+/// How many whole spans lie before `position`.
+fn spans_before(position: usize) -> usize {
+    position.saturating_sub(BLOCK_TOKENS) / SPAN_TOKENS
 }
 
 /// Rows hold the query heads, the key heads and then the value heads. Query heads share key heads in groups.
@@ -49,6 +77,7 @@ pub struct CausalAttention {
     query_heads: usize,
     key_heads: usize,
     head_width: usize,
+    precision: Precision,
     /// For each position, the cosines and then the sines of its angles.
     rotations: Vec<f32>,
     /// The same cosines and sines, on the device.
@@ -56,7 +85,14 @@ pub struct CausalAttention {
 }
 
 impl CausalAttention {
-    pub fn new(query_heads: usize, key_heads: usize, head_width: usize, theta: f32, max_tokens: usize) -> Result<Self> {
+    pub fn new(
+        query_heads: usize,
+        key_heads: usize,
+        head_width: usize,
+        theta: f32,
+        max_tokens: usize,
+        precision: Precision,
+    ) -> Result<Self> {
         let frequencies: Vec<f32> =
             (0..head_width / 2).map(|pair| theta.powf((2 * pair) as f32 / head_width as f32).recip()).collect();
         let rotations = (0..max_tokens).flat_map(|position| {
@@ -66,7 +102,7 @@ impl CausalAttention {
         let rotations: Vec<f32> = rotations.collect();
         let waves =
             Tensor::from_slice(&rotations, (max_tokens, 2, head_width / 2), device())?.transpose(0, 1)?.contiguous()?;
-        Ok(Self { query_heads, key_heads, head_width, rotations, waves: [waves.get(0)?, waves.get(1)?] })
+        Ok(Self { query_heads, key_heads, head_width, precision, rotations, waves: [waves.get(0)?, waves.get(1)?] })
     }
 
     /// `rows` holds each sequence's new tokens in turn; `sequences` has their caches and counts.
@@ -125,13 +161,14 @@ impl CausalAttention {
         // Each is a sequence, a row, that row's position, and a count.
         let (mut tiles, mut first_row) = (Vec::new(), 0);
         for (sequence, (cache, count)) in sequences.iter_mut().enumerate() {
-            tiles.extend(
-                (0..*count)
-                    .step_by(TILE_TOKENS)
-                    .map(|done| (sequence, first_row + done, cache.tokens + done, TILE_TOKENS.min(*count - done))),
-            );
-            (first_row..first_row + *count).for_each(|row| self.append(cache, rows.row(row)));
-            first_row += *count;
+            let end_row = first_row + *count;
+            while first_row < end_row {
+                let span_end = BLOCK_TOKENS + (spans_before(cache.tokens) + 1) * SPAN_TOKENS;
+                let tile_tokens = TILE_TOKENS.min(end_row - first_row).min(span_end - cache.tokens);
+                tiles.push((sequence, first_row, cache.tokens, tile_tokens));
+                (first_row..first_row + tile_tokens).for_each(|row| self.append(cache, rows.row(row)));
+                first_row += tile_tokens;
+            }
         }
         let group_width = self.query_heads / self.key_heads * self.head_width;
         let output = Output::new(rows.rows, self.query_heads * self.head_width);
@@ -148,6 +185,7 @@ impl CausalAttention {
                 unsafe { output.write((row * self.key_heads + head) * group_width, group) };
             }
         })?;
+        sequences.iter_mut().for_each(|(cache, _)| cache.free_older_blocks());
         // SAFETY: the tiles cover every row and head, and all have run.
         unsafe { output.finish() }
     }
@@ -178,35 +216,48 @@ impl CausalAttention {
                 .copy_from_slice(&row[(self.query_heads + self.key_heads + head) * width..][..width]);
         }
         cache.tokens += 1;
+        if self.precision.is_integer() && spans_before(cache.tokens) > cache.spans.len() {
+            let blocks = &cache.blocks[cache.blocks.len() - SPAN_BLOCKS..];
+            cache.spans.push((0..self.key_heads).map(|head| self.quantized(blocks, head)).collect());
+        }
     }
 
-    /// One group of heads, for tokens from `position` on.
-    fn attend(&self, queries: Table, cache: &KvCache, head: usize, position: usize) -> Scratch<f32> {
-        let (width, group) = (self.head_width, self.query_heads / self.key_heads);
-        let (mut masses, mut block_masses) = (vec![Mass::NONE; queries.rows], vec![Mass::NONE; queries.rows]);
-        let (mut sums, mut block_sums) = (Scratch::new(queries.rows * width), Scratch::new(queries.rows * width));
-        let mut weights = Scratch::new(queries.rows * BLOCK_TOKENS);
-        sums.fill(0.0);
-        for (first, block) in (0..position + queries.rows / group).step_by(BLOCK_TOKENS).zip(&cache.blocks) {
-            let (keys, values) =
-                block[head * 2 * width * BLOCK_TOKENS..][..2 * width * BLOCK_TOKENS].split_at(width * BLOCK_TOKENS);
-            multiply_floats(
-                queries.matrix(),
-                GemmInputB::Unpacked(Table::new(keys, BLOCK_TOKENS).matrix()),
-                &mut weights,
-            );
-            for (row, scores) in weights.chunks_exact_mut(BLOCK_TOKENS).enumerate() {
-                scores[(position + row / group + 1).saturating_sub(first).min(BLOCK_TOKENS)..].fill(MASKED_SCORE);
-            }
-            softmax::exponentiate(&mut weights, (width as f32).sqrt().recip(), &mut block_masses);
-            multiply_floats(
-                Table::new(&weights, BLOCK_TOKENS).matrix(),
-                GemmInputB::Unpacked(Table::new(values, width).matrix()),
-                &mut block_sums,
-            );
-            softmax::accumulate(&mut sums, &mut masses, &block_sums, &block_masses);
+    fn keys_and_values<'a>(&self, block: &'a [f32], head: usize) -> (Table<'a>, Table<'a>) {
+        let half = self.head_width * BLOCK_TOKENS;
+        let (keys, values) = block[2 * head * half..][..2 * half].split_at(half);
+        (Table::new(keys, BLOCK_TOKENS), Table::new(values, self.head_width))
+    }
+
+    fn quantized(&self, blocks: &[Arc<Vec<f32>>], head: usize) -> KeyBlock {
+        let half = self.head_width * BLOCK_TOKENS;
+        let (mut all_keys, mut all_values) = (Scratch::new(blocks.len() * half), Scratch::new(blocks.len() * half));
+        for (index, block) in blocks.iter().enumerate() {
+            let (keys, values) = self.keys_and_values(block, head);
+            keys.transpose_into(&mut all_keys[index * half..][..half]);
+            all_values[index * half..][..half].copy_from_slice(values.flat(0, BLOCK_TOKENS));
         }
-        softmax::divide_by_mass(&mut sums, &masses);
-        sums
+        let [keys, values] = [&all_keys, &all_values].map(|all| Table::new(all, self.head_width));
+        KeyBlock::new(keys, values, self.precision)
+    }
+
+    /// One group of heads, for tokens from `position` on that have the same spans before them.
+    fn attend(&self, queries: Table, cache: &KvCache, head: usize, position: usize) -> Scratch<f32> {
+        let (group, mut attending) = (self.query_heads / self.key_heads, Attending::new(queries, self.head_width, 0));
+        let spans = &cache.spans[..spans_before(position).min(cache.spans.len())];
+        spans.iter().for_each(|span| attending.add(&span[head]));
+        let mut scores = Scratch::new(queries.rows * BLOCK_TOKENS);
+        let block_count = (position + queries.rows / group).div_ceil(BLOCK_TOKENS);
+        for index in std::iter::once(0).chain(1 + spans.len() * SPAN_BLOCKS..block_count) {
+            let (keys, values) = self.keys_and_values(&cache.blocks[index], head);
+            multiply_floats(queries.matrix(), GemmInputB::Unpacked(keys.matrix()), &mut scores);
+            for (row, scores) in scores.chunks_exact_mut(BLOCK_TOKENS).enumerate() {
+                let seen_keys = (position + row / group + 1).saturating_sub(index * BLOCK_TOKENS);
+                scores[seen_keys.min(BLOCK_TOKENS)..].fill(MASKED_SCORE);
+            }
+            attending.add_scores(&mut scores, |weights, sums| {
+                multiply_floats(Table::new(weights, BLOCK_TOKENS).matrix(), GemmInputB::Unpacked(values.matrix()), sums)
+            });
+        }
+        attending.finish()
     }
 }

@@ -105,12 +105,12 @@ impl Linear {
             }
             Form::Calibrating { weight, bias, observed, .. } => {
                 observed.lock().add(tile);
-                let mut product = Scratch::new(tile.rows * self.outputs);
-                multiply_floats(
-                    tile.matrix(),
-                    GemmInputB::Unpacked(Table::new(weight, self.inputs).matrix().transposed()),
-                    &mut product,
-                );
+                // Only the right side is packed, and a tile is far smaller than the weights.
+                let mut by_output = Scratch::new(self.outputs * tile.rows);
+                let weight = Table::new(weight, self.inputs).matrix();
+                multiply_floats(weight, GemmInputB::Unpacked(tile.matrix().transposed()), &mut by_output);
+                let mut product = Scratch::new(by_output.len());
+                Table::new(&by_output, tile.rows).transpose_into(&mut product);
                 add_rows(&mut product, Table::repeating(bias, tile.rows));
                 product
             }

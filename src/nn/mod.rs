@@ -6,6 +6,7 @@
 
 mod activation;
 mod allocator;
+mod attending;
 mod attention;
 mod buffer;
 mod calibration;

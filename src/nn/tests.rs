@@ -91,29 +91,30 @@ fn a_gated_mlp_with_rms_norm_matches() {
 
 #[test]
 fn causal_attention_is_the_same_in_one_step_or_many_and_after_a_branch() {
-    let (attention, rows) = (CausalAttention::new(4, 2, 8, 1000.0, 200).unwrap(), noise(150, 64, 1));
-    let feed = |cache: &mut KvCache, first, count| {
-        attention.forward(&rows.narrow(0, first, count).unwrap(), &mut [(cache, count)]).unwrap()
+    let rows = (noise(1000, 128, 1) * 2.0).unwrap();
+    // Each step is a first row and a count. All steps branch off one cache that has read everything.
+    let run = |precision: Precision, steps: &[(usize, usize)]| {
+        let attention = CausalAttention::new(4, 2, 16, 1000.0, 1000, precision).unwrap();
+        let feed = |cache: &mut KvCache, first, count| {
+            let forward = if precision.is_plain() { CausalAttention::forward_plain } else { CausalAttention::forward };
+            forward(&attention, &rows.narrow(0, first, count).unwrap(), &mut [(cache, count)]).unwrap()
+        };
+        let mut cache = KvCache::default();
+        feed(&mut cache, 0, 1000);
+        let outputs = steps.iter().map(|&(first, count)| {
+            let mut branch = cache.clone();
+            branch.truncate(first);
+            feed(&mut branch.clone(), 1, 30);
+            let kept = branch.tokens();
+            assert_eq!(kept, if precision.is_integer() && (64..320).contains(&first) { 64 } else { first });
+            feed(&mut branch, kept, first + count - kept).narrow(0, first - kept, count).unwrap()
+        });
+        Tensor::cat(&outputs.collect::<Vec<_>>(), 0).unwrap()
     };
-    let mut cache = KvCache::default();
-    let whole = feed(&mut cache, 0, 150);
-    let mut branch = cache.clone();
-    branch.truncate(70);
-    feed(&mut branch, 0, 30);
-    cache.truncate(100);
-    let stepped = Tensor::cat(&(100..150).map(|row| feed(&mut cache, row, 1)).collect::<Vec<_>>(), 0).unwrap();
-    let mut plain_cache = KvCache::default();
-    let plain = [(0, 120, 100), (100, 49, 149), (149, 1, 150)].map(|(first, count, kept)| {
-        let attended =
-            attention.forward_plain(&rows.narrow(0, first, count).unwrap(), &mut [(&mut plain_cache, count)]).unwrap();
-        plain_cache.truncate(kept);
-        attended.narrow(0, 0, kept - first).unwrap()
-    });
-    let plain = Tensor::cat(&plain, 0).unwrap();
-    assert_matches_plain(|precision| if precision == Precision::Plain { &plain } else { &whole }.clone());
-    assert_matches_plain(|precision| {
-        if precision == Precision::Plain { plain.narrow(0, 100, 50).unwrap() } else { stepped.clone() }
-    });
+    let (whole, stepped) = ([(0, 1000)], [(0, 70), (70, 249), (319, 1), (320, 1), (321, 329), (650, 350)]);
+    assert_matches_plain(|precision| run(precision, if precision == Precision::Plain { &whole } else { &stepped }));
+    let difference = (run(Precision::integer(), &whole) - run(Precision::integer(), &stepped)).unwrap();
+    assert!(difference.abs().unwrap().max_all().unwrap().to_scalar::<f32>().unwrap() < 1e-5);
 }
 
 #[test]

@@ -47,16 +47,6 @@ impl Checkpoint {
         Weights { checkpoint: self, prefix: String::new(), precision }
     }
 
-    /// Quantizes the layers made so far, fitted to what `sample` feeds them. Without such layers it
-    /// does not call `sample`.
-    pub fn calibrate<T>(&self, sample: impl FnOnce() -> Result<T>) -> Result<()> {
-        let layers = std::mem::take(&mut *self.uncalibrated.lock());
-        if !layers.is_empty() {
-            sample()?;
-        }
-        pool::for_each_tile(layers.len(), |index| layers[index].quantize())
-    }
-
     /// Fails if a tensor was never read, unless `is_spare` declares it.
     pub fn finish(self, is_spare: impl Fn(&str) -> bool) -> Result<()> {
         match self.unused.into_inner().into_iter().find(|name| !is_spare(name)) {
@@ -84,17 +74,36 @@ impl Weights<'_> {
         Self { precision: self.precision.float(), ..self.clone() }
     }
 
+    /// Quantizes the checkpoint's layers made so far, fitted to what `sample` feeds them. Without such
+    /// layers it does not call `sample`. Until then they take four times the memory.
+    pub fn calibrate<T>(&self, sample: impl FnOnce() -> Result<T>) -> Result<()> {
+        let layers = std::mem::take(&mut *self.checkpoint.uncalibrated.lock());
+        if !layers.is_empty() {
+            sample()?;
+        }
+        pool::for_each_tile(layers.len(), |index| layers[index].quantize())
+    }
+
     pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        self.rows(name, shape, (0, shape[0]))
+    }
+
+    /// Reads only `count` of a tensor's rows.
+    pub fn rows(&self, name: &str, shape: &[usize], (first, count): (usize, usize)) -> Result<Tensor> {
         let name = format!("{}{name}", self.prefix);
         let Some(info) = self.checkpoint.metadata.info(&name) else { bail!("tensor {name} is missing") };
         if info.shape != shape {
             bail!("tensor {name} has shape {:?}, not {shape:?}", info.shape);
         }
         let (start, end) = info.data_offsets;
-        let mut bytes = vec![0; end - start];
-        self.checkpoint.file.read_exact_at(&mut bytes, self.checkpoint.data_offset + start as u64)?;
+        let row_bytes = (end - start) / shape[0].max(1);
+        let mut bytes = vec![0; count * row_bytes];
+        self.checkpoint
+            .file
+            .read_exact_at(&mut bytes, self.checkpoint.data_offset + (start + first * row_bytes) as u64)?;
         self.checkpoint.unused.lock().remove(&name);
-        Tensor::from_raw_buffer(&bytes, info.dtype.try_into()?, shape, device())?.to_dtype(DType::F32)
+        let shape = [&[count], &shape[1..]].concat();
+        Tensor::from_raw_buffer(&bytes, info.dtype.try_into()?, &shape, device())?.to_dtype(DType::F32)
     }
 
     /// A layer's `weight`, whose first dimension is its outputs, and its `bias`.
@@ -108,7 +117,7 @@ impl Weights<'_> {
         self.layer(&weight, Some(&bias))
     }
 
-    /// A layer at this precision, which `Checkpoint::calibrate` finishes.
+    /// A layer at this precision, which `calibrate` finishes.
     pub fn layer(&self, weight: &Tensor, bias: Option<&Tensor>) -> Result<Linear> {
         let layer = Linear::new(weight, bias, self.precision)?;
         if self.precision.is_integer() {

@@ -79,7 +79,7 @@ impl Detr {
             )?,
             labels,
         };
-        checkpoint.calibrate(|| model.detect(&calibration_picture(CALIBRATION_SIDE_PIXELS)))?;
+        root.calibrate(|| model.detect(&calibration_picture(CALIBRATION_SIDE_PIXELS)))?;
         checkpoint.finish(|name| name.ends_with("num_batches_tracked"))?;
         Ok(model)
     }

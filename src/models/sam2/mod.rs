@@ -114,7 +114,7 @@ impl Sam2 {
         let layouts = [layout(Resolution::Draft)?, layout(Resolution::Full)?];
         let model = Self { encoder, prompts, decoder, video, layouts };
         let sample_side = Resolution::Draft.side_pixels() as u32;
-        checkpoint.calibrate(|| {
+        root.calibrate(|| {
             let embedding = model.encode(&calibration_picture(sample_side), Resolution::Draft)?;
             let (frame, prompt) =
                 (model.frame(&embedding)?, Prompt { points: Vec::new(), corners: Some([[0.2, 0.3], [0.7, 0.8]]) });

@@ -31,6 +31,16 @@ fn default_heads() -> usize {
     32
 }
 
+impl Config {
+    fn key_heads(&self) -> usize {
+        self.num_key_value_heads.unwrap_or(self.num_attention_heads)
+    }
+
+    fn norm(&self, weights: &Weights) -> Result<Norm> {
+        Norm::root_mean_square(&weights.tensor("weight", &[self.hidden_size])?, self.rms_norm_eps)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
     Token(u32),
@@ -46,6 +56,7 @@ impl State {
         self.0.first().map_or(0, KvCache::tokens)
     }
 
+    /// It may keep fewer; `tokens` then says how many.
     pub fn truncate(&mut self, tokens: usize) {
         self.0.iter_mut().for_each(|cache| cache.truncate(tokens));
     }
@@ -93,78 +104,109 @@ fn side_by_side(rows: &Tensor, parts: &[Linear]) -> Result<Tensor> {
     Tensor::cat(&Rows::run_all(parts.iter().map(|part| Rows::of(rows).linear(part)).collect())?, 1)
 }
 
-impl Llama {
-    pub fn load(root: &Weights, config: &Config) -> Result<Self> {
-        // Its activations come close to the greatest `f16`.
-        let root = &if root.precision.is_plain() { root.float() } else { root.clone() };
-        let (weights, width, hidden) = (root.at("model.text_model"), config.hidden_size, config.intermediate_size);
-        let (heads, key_heads) =
-            (config.num_attention_heads, config.num_key_value_heads.unwrap_or(config.num_attention_heads));
-        let norm = |weights: &Weights, name| {
-            Norm::root_mean_square(&weights.at(name).tensor("weight", &[width])?, config.rms_norm_eps)
-        };
-        let layers = (0..config.num_hidden_layers).map(|index| {
-            let weights = weights.at(format_args!("layers.{index}"));
-            let matrix = |name, outputs, inputs| weights.at(name).tensor("weight", &[outputs, inputs]);
-            let key_width = width / heads * key_heads;
-            let projection = [
-                matrix("self_attn.q_proj", width, width)?,
-                matrix("self_attn.k_proj", key_width, width)?,
-                matrix("self_attn.v_proj", key_width, width)?,
-            ];
-            let (gate, up, down) = (
-                matrix("mlp.gate_proj", hidden, width)?,
-                matrix("mlp.up_proj", hidden, width)?,
-                matrix("mlp.down_proj", width, hidden)?,
-            );
-            let mlp = parts(hidden).map(|(first, count)| {
-                let gate_and_up = Tensor::cat(&[gate.narrow(0, first, count)?, up.narrow(0, first, count)?], 0)?;
-                Ok((weights.layer(&gate_and_up, None)?, weights.layer(&down.narrow(1, first, count)?, None)?))
-            });
-            Ok(Layer {
-                attention_norm: norm(&weights, "input_layernorm")?,
-                projection: in_parts(&weights, &Tensor::cat(&projection, 0)?)?,
-                output: in_parts(&weights, &matrix("self_attn.o_proj", width, width)?)?,
-                mlp_norm: norm(&weights, "post_attention_layernorm")?,
-                mlp: mlp.collect::<Result<_>>()?,
-            })
+impl Layer {
+    fn load(weights: &Weights, config: &Config) -> Result<Self> {
+        let (width, hidden) = (config.hidden_size, config.intermediate_size);
+        let key_width = width / config.num_attention_heads * config.key_heads();
+        let matrix = |name, outputs, inputs| weights.at(name).tensor("weight", &[outputs, inputs]);
+        let projection = [
+            matrix("self_attn.q_proj", width, width)?,
+            matrix("self_attn.k_proj", key_width, width)?,
+            matrix("self_attn.v_proj", key_width, width)?,
+        ];
+        let (gate, up, down) = (
+            matrix("mlp.gate_proj", hidden, width)?,
+            matrix("mlp.up_proj", hidden, width)?,
+            matrix("mlp.down_proj", width, hidden)?,
+        );
+        let mlp = parts(hidden).map(|(first, count)| {
+            let gate_and_up = Tensor::cat(&[gate.narrow(0, first, count)?, up.narrow(0, first, count)?], 0)?;
+            Ok((weights.layer(&gate_and_up, None)?, weights.layer(&down.narrow(1, first, count)?, None)?))
         });
         Ok(Self {
-            embeddings: weights.tensor("embed_tokens.weight", &[config.vocab_size, width])?.flatten_all()?.to_vec1()?,
-            width,
-            attention: CausalAttention::new(
-                heads,
-                key_heads,
-                width / heads,
-                config.rope_theta,
-                config.max_position_embeddings,
-            )?,
-            layers: layers.collect::<Result<_>>()?,
-            norm: norm(&weights, "norm")?,
-            head: in_parts(root, &root.tensor("lm_head.weight", &[config.vocab_size, width])?)?,
+            attention_norm: config.norm(&weights.at("input_layernorm"))?,
+            projection: in_parts(weights, &Tensor::cat(&projection, 0)?)?,
+            output: in_parts(weights, &matrix("self_attn.o_proj", width, width)?)?,
+            mlp_norm: config.norm(&weights.at("post_attention_layernorm"))?,
+            mlp: mlp.collect::<Result<_>>()?,
         })
     }
 
-    /// Shows every layer the inputs, the output head included.
-    pub fn calibrate(&self, inputs: Vec<Input>) -> Result<Tensor> {
-        self.logits(&self.hidden_states(&mut [Sequence { state: &mut State::default(), inputs }])?)
+    fn forward(
+        &self,
+        hidden: &Tensor,
+        attention: &CausalAttention,
+        caches: &mut [(&mut KvCache, usize)],
+    ) -> Result<Tensor> {
+        let projected = side_by_side(&Rows::of(hidden).norm(&self.attention_norm).run()?, &self.projection)?;
+        let attended = side_by_side(&attention.forward(&projected, caches)?, &self.output)?;
+        let hidden = Rows::of(hidden).plus(&attended).run()?;
+        let parts =
+            self.mlp.iter().map(|(up, down)| Rows::of(&hidden).norm(&self.mlp_norm).linear(up).gate().linear(down));
+        Rows::run_all(parts.collect())?.iter().fold(Rows::of(&hidden), Rows::plus).run()
+    }
+}
+
+impl Llama {
+    /// Each layer is calibrated on `sample` before the next is read, so that all reuse the same memory.
+    pub fn load(root: &Weights, config: &Config, sample: &[Input]) -> Result<Self> {
+        // Its activations come close to the greatest `f16`.
+        let root = &if root.precision.is_plain() { root.float() } else { root.clone() };
+        let (weights, width, heads) = (root.at("model.text_model"), config.hidden_size, config.num_attention_heads);
+        let by_token = [config.vocab_size, width];
+        let mut model = Self {
+            embeddings: Vec::with_capacity(config.vocab_size * width),
+            width,
+            attention: CausalAttention::new(
+                heads,
+                config.key_heads(),
+                width / heads,
+                config.rope_theta,
+                config.max_position_embeddings,
+                root.precision,
+            )?,
+            layers: Vec::new(),
+            norm: config.norm(&weights.at("norm"))?,
+            head: Vec::new(),
+        };
+        for part in parts(config.vocab_size) {
+            model
+                .embeddings
+                .extend(weights.rows("embed_tokens.weight", &by_token, part)?.flatten_all()?.to_vec1::<f32>()?);
+        }
+        let mut hidden = model.embed(sample)?;
+        for index in 0..config.num_hidden_layers {
+            let layer = Layer::load(&weights.at(format_args!("layers.{index}")), config)?;
+            let caches = &mut [(&mut KvCache::default(), sample.len())];
+            root.calibrate(|| layer.forward(&hidden, &model.attention, caches).map(|next| hidden = next))?;
+            model.layers.push(layer);
+        }
+        for part in parts(config.vocab_size) {
+            let head = root.layer(&root.rows("lm_head.weight", &by_token, part)?, None)?;
+            root.calibrate(|| Rows::of(&hidden).norm(&model.norm).linear(&head).run())?;
+            model.head.push(head);
+        }
+        Ok(model)
     }
 
     pub fn step(&self, sequences: &mut [Sequence]) -> Result<Vec<Vec<f32>>> {
-        let hidden = self.hidden_states(sequences)?;
+        let mut hidden = self.embed(sequences.iter().flat_map(|sequence| &sequence.inputs))?;
+        sequences.iter_mut().for_each(|sequence| sequence.state.0.resize(self.layers.len(), KvCache::default()));
+        for (index, layer) in self.layers.iter().enumerate() {
+            let mut caches: Vec<_> =
+                sequences.iter_mut().map(|sequence| (&mut sequence.state.0[index], sequence.inputs.len())).collect();
+            hidden = layer.forward(&hidden, &self.attention, &mut caches)?;
+        }
         let ends = sequences.iter().scan(0, |end, sequence| {
             *end += sequence.inputs.len() as u32;
             Some(*end - 1)
         });
-        self.logits(&hidden.index_select(&Tensor::from_iter(ends, device())?, 0)?)?.to_vec2()
+        let last = hidden.index_select(&Tensor::from_iter(ends, device())?, 0)?;
+        side_by_side(&Rows::of(&last).norm(&self.norm).run()?, &self.head)?.to_vec2()
     }
 
-    fn logits(&self, hidden: &Tensor) -> Result<Tensor> {
-        side_by_side(&Rows::of(hidden).norm(&self.norm).run()?, &self.head)
-    }
-
-    fn hidden_states(&self, sequences: &mut [Sequence]) -> Result<Tensor> {
-        let rows = sequences.iter().flat_map(|sequence| &sequence.inputs).map(|input| match *input {
+    fn embed<'a>(&self, inputs: impl IntoIterator<Item = &'a Input<'a>>) -> Result<Tensor> {
+        let rows = inputs.into_iter().map(|input| match *input {
             Input::Embedding(row) => Ok(row),
             Input::Token(token) => match self.embeddings.chunks_exact(self.width).nth(token as usize) {
                 Some(row) => Ok(row),
@@ -172,20 +214,6 @@ impl Llama {
             },
         });
         let rows = rows.collect::<Result<Vec<_>>>()?;
-        let mut hidden = Tensor::from_vec(rows.concat(), (rows.len(), self.width), device())?;
-        sequences.iter_mut().for_each(|sequence| sequence.state.0.resize(self.layers.len(), KvCache::default()));
-        for (index, layer) in self.layers.iter().enumerate() {
-            let projected = side_by_side(&Rows::of(&hidden).norm(&layer.attention_norm).run()?, &layer.projection)?;
-            let mut caches: Vec<_> =
-                sequences.iter_mut().map(|sequence| (&mut sequence.state.0[index], sequence.inputs.len())).collect();
-            let attended = side_by_side(&self.attention.forward(&projected, &mut caches)?, &layer.output)?;
-            hidden = Rows::of(&hidden).plus(&attended).run()?;
-            let parts = layer
-                .mlp
-                .iter()
-                .map(|(up, down)| Rows::of(&hidden).norm(&layer.mlp_norm).linear(up).gate().linear(down));
-            hidden = Rows::run_all(parts.collect())?.iter().fold(Rows::of(&hidden), Rows::plus).run()?;
-        }
-        Ok(hidden)
+        Tensor::from_vec(rows.concat(), (rows.len(), self.width), device())
     }
 }

@@ -12,7 +12,6 @@ use serde::Deserialize;
 use self::llama::Llama;
 pub use self::llama::{Input, Sequence, State};
 use self::siglip::Siglip;
-use super::pixels::calibration_picture;
 use crate::nn::{Checkpoint, Precision};
 
 #[derive(Deserialize)]
@@ -36,26 +35,20 @@ impl Vlm {
         let config: Config = super::read_json(folder, "config.json")?;
         let checkpoint = Checkpoint::open(&folder.join("model.safetensors"))?;
         let (root, tile_pixels) = (checkpoint.root(precision), config.vision_config.image_size as u32);
-        // Each half is quantized before the next is read, which halves the peak of memory.
-        let vision = Siglip::load(
+        let (vision, picture) = Siglip::load(
             &root.at("model"),
             &config.vision_config,
             config.scale_factor,
             config.text_config.hidden_size,
         )?;
-        let mut picture = Vec::new();
-        checkpoint
-            .calibrate(|| vision.forward(&calibration_picture(tile_pixels))?.to_vec2().map(|rows| picture = rows))?;
-        let text = Llama::load(&root, &config.text_config)?;
-        checkpoint.calibrate(|| {
-            let inputs = sample.iter().flat_map(|token| {
-                token.map_or_else(
-                    || picture.iter().map(|row| Input::Embedding(row)).collect(),
-                    |token| vec![Input::Token(token)],
-                )
-            });
-            text.calibrate(inputs.collect())
-        })?;
+        let picture = picture.to_vec2()?;
+        let sample = sample.iter().flat_map(|token| {
+            token.map_or_else(
+                || picture.iter().map(|row| Input::Embedding(row)).collect(),
+                |token| vec![Input::Token(token)],
+            )
+        });
+        let text = Llama::load(&root, &config.text_config, &sample.collect::<Vec<_>>())?;
         checkpoint.finish(|_| false)?;
         Ok(Self {
             tile_pixels,
