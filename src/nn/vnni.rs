@@ -78,7 +78,9 @@ impl Panels {
         for (first, panel) in (0..).step_by(PANEL_VECTORS * LANES).zip(self.vectors.chunks(PANEL_VECTORS * self.quads))
         {
             for (row, scales) in (0..).step_by(BLOCK_ROWS).zip(scales.chunks(BLOCK_ROWS)) {
-                let block = Block { levels: &levels[row * inputs..], inputs, scales, panel, first, columns, bias };
+                let ahead = panel.as_ptr_range().end.wrapping_add(row / BLOCK_ROWS % PANEL_VECTORS * self.quads);
+                let block =
+                    Block { levels: &levels[row * inputs..], inputs, scales, panel, ahead, first, columns, bias };
                 let kernel = [kernels::<1>, kernels::<2>, kernels::<3>, kernels::<4>][panel.len() / self.quads - 1](
                     scales.len(),
                 );
@@ -94,6 +96,8 @@ struct Block<'a> {
     inputs: usize,
     scales: &'a [RowScale],
     panel: &'a [Vector],
+    /// A quarter of the next panel, to bring from memory meanwhile. It may lie past the end.
+    ahead: *const Vector,
     /// The panel's first output.
     first: usize,
     columns: &'a ColumnScales,
@@ -123,6 +127,7 @@ unsafe fn kernel<const ROWS: usize, const VECTORS: usize>(block: &Block, product
     // SAFETY: passed on to the caller. Masks keep loads and stores to the outputs that exist.
     unsafe {
         for (quad, weights) in block.panel.as_chunks::<VECTORS>().0.iter().enumerate() {
+            _mm_prefetch::<_MM_HINT_T1>(block.ahead.wrapping_add(quad).cast());
             for (row, sums) in sums.iter_mut().enumerate() {
                 let four = _mm512_set1_epi32(
                     block.levels.as_ptr().add(row * block.inputs + quad * 4).cast::<i32>().read_unaligned(),
