@@ -9,6 +9,9 @@ use super::line::Parcel;
 use super::outbox::{Outbox, Overflow, Slot};
 use super::queue::{Bounds, Queue};
 
+/// Other tasks on the thread run after each this many subscribers.
+pub const STOPS_PER_TURN: usize = 128;
+
 /// A round is in the channel at most once.
 #[derive(Clone)]
 pub struct Courier(flume::Sender<Arc<Round>>);
@@ -28,18 +31,21 @@ struct State {
 
 impl Courier {
     /// Nothing is delivered unless the future runs. It ends when the courier has no users left.
-    pub fn new() -> (Self, impl Future<Output = ()>) {
+    /// `end_turn` must send what lines have taken; nothing else runs on the thread in between.
+    pub fn new(end_turn: fn()) -> (Self, impl Future<Output = ()>) {
         let (sender, due) = flume::unbounded::<Arc<Round>>();
         (Self(sender), async move {
             while let Ok(round) = due.recv_async().await {
-                round.deliver().await;
+                round.deliver(end_turn).await;
+                // A channel that is never empty would keep the thread.
+                tokio::task::coop::consume_budget().await;
             }
         })
     }
 
     /// Runs one on the current runtime.
-    pub fn spawn() -> Self {
-        let (courier, deliveries) = Self::new();
+    pub fn spawn(end_turn: fn()) -> Self {
+        let (courier, deliveries) = Self::new(end_turn);
         tokio::spawn(deliveries);
         courier
     }
@@ -88,15 +94,18 @@ impl Round {
         self.state.lock().stops.iter().for_each(|(outbox, _)| outbox.give_up(Overflow::Terminals));
     }
 
-    async fn deliver(&self) {
+    async fn deliver(&self, end_turn: fn()) {
         let (events, stops) = {
             let state = &mut *self.state.lock();
             (std::iter::from_fn(|| state.waiting.pop()).map(|(_, event)| event).collect(), state.stops.clone())
         };
         let mut parcel = Parcel::new(events);
-        for (outbox, slot) in stops.iter() {
-            outbox.deliver(*slot, &self.topic, &mut parcel);
-            tokio::task::coop::consume_budget().await;
+        for turn in stops.chunks(STOPS_PER_TURN) {
+            turn.iter().for_each(|(outbox, slot)| outbox.deliver(*slot, &self.topic, &mut parcel));
+            end_turn();
+            if turn.len() == STOPS_PER_TURN {
+                tokio::task::yield_now().await;
+            }
         }
     }
 }

@@ -2,21 +2,14 @@
 
 use std::sync::Arc;
 
-use bytes::BytesMut;
+use bytes::Bytes;
 
 use super::event::Event;
 
 pub trait Line: Send + Sync {
-    /// Must not wait. It is called only while the outbox is empty.
-    fn offer(&self, parcel: &mut Parcel) -> Offer;
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Offer {
-    Refused,
-    Sent,
-    /// The line has kept the rest for the outbox's drainer.
-    PartlySent,
+    /// Returns whether it takes the parcel, to send by the end of the courier's turn. It is called only
+    /// while the outbox is empty.
+    fn offer(self: Arc<Self>, parcel: &mut Parcel) -> bool;
 }
 
 /// The events that a courier brings to each subscriber of a topic.
@@ -27,9 +20,8 @@ pub struct Parcel {
 }
 
 /// Messages as they go on the wire.
-#[derive(Default)]
 pub struct Packed {
-    pub bytes: BytesMut,
+    pub bytes: Bytes,
     /// What they count for against a reader's credit.
     pub weight: u64,
 }

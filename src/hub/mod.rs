@@ -22,9 +22,9 @@ use dashmap::DashMap;
 use serde::Serialize;
 
 pub use self::burst::Burst;
-pub use self::courier::Courier;
+pub use self::courier::{Courier, STOPS_PER_TURN};
 pub use self::event::{Event, Kind};
-pub use self::line::{Line, Offer, Packed, Parcel};
+pub use self::line::{Line, Packed, Parcel};
 use self::outbox::{Limits, Slot};
 pub use self::outbox::{Outbox, Overflow, Sink};
 use self::queue::Bounds;

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 use super::courier::Courier;
 use super::event::{Event, Kind, Message};
-use super::line::{Line, Offer, Parcel};
+use super::line::{Line, Parcel};
 use super::queue::{Bounds, Queue};
 use crate::protocol::{Encoding, Lagged};
 
@@ -192,10 +192,10 @@ impl Outbox {
             && state.turns.is_empty()
             && let Some(line) = &self.line
             && let Some((_, last_seq)) = parcel.unbroken_span().filter(|(before, _)| *before == queue.delivered_seq)
-            && let offer @ (Offer::Sent | Offer::PartlySent) = line.offer(parcel)
+            && line.clone().offer(parcel)
         {
             queue.delivered_seq = last_seq;
-            return release(guard, offer == Offer::PartlySent);
+            return;
         }
         let is_due = self.enqueue(state, slot, &parcel.events);
         release(guard, is_due);

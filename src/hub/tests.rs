@@ -17,7 +17,7 @@ fn hub(queue_events: usize) -> Arc<Hub> {
 
 thread_local! {
     static COURIER: (Courier, RefCell<LocalBoxFuture<'static, ()>>) = {
-        let (courier, deliveries) = Courier::new();
+        let (courier, deliveries) = Courier::new(|| {});
         (courier, deliveries.boxed_local().into())
     };
 }
@@ -236,12 +236,12 @@ struct ScriptedLine {
 }
 
 impl Line for ScriptedLine {
-    fn offer(&self, parcel: &mut Parcel) -> Offer {
+    fn offer(self: Arc<Self>, parcel: &mut Parcel) -> bool {
         if self.refuses.load(Relaxed) {
-            return Offer::Refused;
+            return false;
         }
         parcel.events.iter().for_each(|event| self.stream.lock().event(None, event.clone()));
-        Offer::Sent
+        true
     }
 }
 

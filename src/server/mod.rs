@@ -70,7 +70,7 @@ pub fn serve(
         actix_web::App::new()
             .app_data(web::Data::new(node.clone()))
             .app_data(web::Data::new(shutdown.clone()))
-            .app_data(web::Data::new(Courier::spawn()))
+            .app_data(web::Data::new(Courier::spawn(socket::send_taken)))
             .app_data(access.clone())
             .configure(failure::configure)
             .configure(|config| routes::configure(config, &node))

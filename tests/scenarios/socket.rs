@@ -85,24 +85,35 @@ fn a_stalled_reader_gets_few_old_events_an_exact_gap_every_terminal_and_the_newe
 
 #[test]
 fn events_that_the_kernel_takes_only_in_part_stay_whole_among_replies() {
-    let server = server(&[]);
-    let (mut reader, mut writer) = (server.socket().unwrap(), server.socket().unwrap());
-    reader.subscribe("app/a").unwrap();
-    socket2::SockRef::from(reader.stream.get_ref()).set_recv_buffer_size(128 << 10).unwrap();
-    // Reading only now and then leaves the connection full at every point of a message.
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..60 {
-        let texts: Vec<String> =
-            (0..4).map(|_| random.alphabetic().to_string().repeat(random.usize(..230_000))).collect();
-        let mut pings = Vec::new();
-        for text in &texts {
-            writer.call(json!({ "op": "publish", "topic": "app/a", "data": text })).unwrap();
-            pings.extend(random.bool().then(|| reader.start(json!({ "op": "ping" })).unwrap()));
+    let (server, mut random) = (server(&[]), fastrand::Rng::with_seed(1));
+    let mut writer = server.socket().unwrap();
+    // A lone reader is written to by itself, and those that share a thread together.
+    for (topic, reader_count) in
+        [("app/lone", 1), ("app/many", 2 * std::thread::available_parallelism().unwrap().get())]
+    {
+        let mut readers: Vec<_> = (0..reader_count).map(|_| server.socket().unwrap()).collect();
+        for reader in &mut readers {
+            reader.subscribe(topic).unwrap();
+            socket2::SockRef::from(reader.stream.get_ref()).set_recv_buffer_size(128 << 10).unwrap();
         }
-        for text in texts {
-            assert!(reader.receive_where(|message| message["topic"] == "app/a").unwrap()["data"] == text);
+        // Reading only now and then leaves the connections full at every point of a message.
+        for _ in 0..60 {
+            let texts = [(); 4].map(|()| random.alphabetic().to_string().repeat(random.usize(..230_000)));
+            let mut pings = vec![Vec::new(); reader_count];
+            for text in &texts {
+                writer.call(json!({ "op": "publish", "topic": topic, "data": text })).unwrap();
+                let asker = random.usize(..reader_count);
+                pings[asker].extend(random.bool().then(|| readers[asker].start(json!({ "op": "ping" })).unwrap()));
+            }
+            for (reader, pings) in readers.iter_mut().zip(pings) {
+                for text in &texts {
+                    assert!(reader.receive_where(|message| message["topic"] == topic).unwrap()["data"] == *text);
+                }
+                pings
+                    .into_iter()
+                    .for_each(|id| assert_eq!(reader.receive().unwrap(), json!({ "id": id, "type": "done" })));
+            }
         }
-        pings.into_iter().for_each(|id| assert_eq!(reader.receive().unwrap(), json!({ "id": id, "type": "done" })));
     }
 }
 

@@ -13,20 +13,21 @@ use crate::protocol::Encoding;
 const WRITE_BYTES: usize = 64 << 10;
 
 pub struct Frames {
-    pub packed: Packed,
+    pub bytes: BytesMut,
+    pub weight: u64,
     encoding: Encoding,
     credit: u64,
 }
 
 impl Frames {
     pub fn new(encoding: Encoding, credit: u64) -> Self {
-        Self { packed: Packed::default(), encoding, credit }
+        Self { bytes: BytesMut::new(), weight: 0, encoding, credit }
     }
 
     pub fn pack(encoding: Encoding, events: &[Arc<Event>]) -> Packed {
         let mut frames = Self::new(encoding, u64::MAX);
         events.iter().for_each(|event| frames.event(None, event.clone()));
-        frames.packed
+        Packed { bytes: frames.bytes.freeze(), weight: frames.weight }
     }
 }
 
@@ -36,15 +37,15 @@ pub fn write_ping(bytes: &mut BytesMut, payload: Option<[u8; 8]>) {
 
 impl Sink for Frames {
     fn takes_reply(&self) -> bool {
-        self.packed.bytes.len() < WRITE_BYTES
+        self.bytes.len() < WRITE_BYTES
     }
 
     fn takes_event(&self) -> bool {
-        self.takes_reply() && self.packed.weight < self.credit
+        self.takes_reply() && self.weight < self.credit
     }
 
     fn reply(&mut self, message: &[u8]) {
-        let bytes = &mut self.packed.bytes;
+        let bytes = &mut self.bytes;
         // Most writes are one small message, and the rest are likely to be full.
         if !bytes.is_empty() && bytes.capacity() < WRITE_BYTES {
             bytes.reserve(WRITE_BYTES.saturating_sub(bytes.len()));
@@ -57,6 +58,6 @@ impl Sink for Frames {
         let message = event.message.bytes(self.encoding);
         lagged.into_iter().for_each(|notice| self.reply(notice));
         self.reply(message);
-        self.packed.weight += credit::weight(event.kind, message.len());
+        self.weight += credit::weight(event.kind, message.len());
     }
 }

@@ -6,7 +6,9 @@ mod frames;
 mod operations;
 mod replies;
 mod requests;
+mod sending;
 mod subscriptions;
+mod wire;
 mod writer;
 
 use std::cell::Cell;
@@ -22,8 +24,10 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::connection::remember_connection;
 use self::requests::Requests;
+use self::wire::Wire;
+pub use self::wire::send_taken;
 pub use self::writer::WRITE_BUFFER_BYTES;
-use self::writer::{Wire, Writer};
+use self::writer::Writer;
 use super::Node;
 use crate::error::{Code, Result};
 use crate::hub::{Courier, Outbox, Overflow};

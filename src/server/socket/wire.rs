@@ -1,0 +1,110 @@
+//! A courier's way to a socket's connection. While the response body is idle, the courier writes to
+//! the connection itself, since waking actix would double the cost of a delivery.
+
+use std::cell::RefCell;
+use std::io::IoSlice;
+use std::os::fd::{BorrowedFd, RawFd};
+use std::sync::Arc;
+use std::task::Waker;
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+use super::credit::Credit;
+use super::frames::{Frames, write_ping};
+use super::sending::{Write, send_all};
+use crate::hub::{Line, Parcel};
+use crate::protocol::Encoding;
+
+pub struct Wire {
+    encoding: Encoding,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    credit: Credit,
+    /// The connection, and the body's waker.
+    lent: Option<(RawFd, Waker)>,
+    /// What the kernel did not take from the courier.
+    rest: BytesMut,
+}
+
+struct Taken {
+    wire: Arc<Wire>,
+    connection: RawFd,
+    frames: Bytes,
+    ping: BytesMut,
+}
+
+// In the present turn of this thread's courier.
+thread_local!(static TAKEN: RefCell<Vec<Taken>> = const { RefCell::new(Vec::new()) });
+
+impl Wire {
+    pub fn new(encoding: Encoding) -> Self {
+        Self { encoding, state: Mutex::default() }
+    }
+
+    pub fn credit(&self) -> MappedMutexGuard<'_, Credit> {
+        MutexGuard::map(self.state.lock(), |state| &mut state.credit)
+    }
+
+    /// Call it on the courier's thread, when the kernel has all that went before. `reclaim` must
+    /// come before any other write, and before the connection closes.
+    pub fn lend(&self, connection: RawFd, body: &Waker) {
+        self.state.lock().lent = Some((connection, body.clone()));
+    }
+
+    /// Returns the start of the next write.
+    pub fn reclaim(&self) -> Frames {
+        let state = &mut *self.state.lock();
+        let mut frames = Frames::new(self.encoding, state.credit.left());
+        (state.lent, frames.bytes) = (None, std::mem::take(&mut state.rest));
+        frames
+    }
+
+    fn hand_back(&self, rest: impl Buf) {
+        let state = &mut *self.state.lock();
+        state.rest.put(rest);
+        state.lent.take().into_iter().for_each(|(_, body)| body.wake());
+    }
+}
+
+impl Line for Wire {
+    fn offer(self: Arc<Self>, parcel: &mut Parcel) -> bool {
+        let mut state = self.state.lock();
+        let Some((connection, _)) = state.lent else { return false };
+        let packed =
+            parcel.packed[self.encoding as usize].get_or_insert_with(|| Frames::pack(self.encoding, &parcel.events));
+        if packed.weight > state.credit.left() {
+            return false;
+        }
+        let mut ping = BytesMut::new();
+        write_ping(&mut ping, state.credit.spend(packed.weight));
+        drop(state);
+        TAKEN.with_borrow_mut(|taken| taken.push(Taken { wire: self, connection, frames: packed.bytes.clone(), ping }));
+        true
+    }
+}
+
+/// Ends a courier's turn.
+pub fn send_taken() {
+    TAKEN.with_borrow_mut(|taken| {
+        let writes = taken.iter().map(|Taken { connection, frames, ping, .. }| Write {
+            // SAFETY: it was on loan in this turn, and its task has not run since, being on this thread.
+            connection: unsafe { BorrowedFd::borrow_raw(*connection) },
+            parts: [IoSlice::new(frames), IoSlice::new(ping)],
+            sent_bytes: 0,
+        });
+        let mut writes: Vec<_> = writes.collect();
+        send_all(&mut writes);
+        for (Taken { wire, frames, ping, .. }, write) in taken.iter().zip(writes) {
+            let mut rest = Buf::chain(&frames[..], &ping[..]);
+            rest.advance(write.sent_bytes);
+            if rest.has_remaining() {
+                wire.hand_back(rest);
+            }
+        }
+        taken.clear();
+    });
+}
