@@ -22,7 +22,7 @@ use self::access::Access;
 use crate::app::App;
 use crate::cluster::Relay;
 use crate::error::Result;
-use crate::hub::{Courier, Hub};
+use crate::hub::Hub;
 use crate::settings::Settings;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
@@ -70,7 +70,7 @@ pub fn serve(
         actix_web::App::new()
             .app_data(web::Data::new(node.clone()))
             .app_data(web::Data::new(shutdown.clone()))
-            .app_data(web::Data::new(Courier::spawn(socket::send_taken)))
+            .app_data(web::Data::new(socket::spawn_courier()))
             .app_data(access.clone())
             .configure(failure::configure)
             .configure(|config| routes::configure(config, &node))

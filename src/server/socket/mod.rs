@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::connection::remember_connection;
 use self::requests::Requests;
 use self::wire::Wire;
-pub use self::wire::send_taken;
+pub use self::wire::spawn_courier;
 pub use self::writer::WRITE_BUFFER_BYTES;
 use self::writer::Writer;
 use super::Node;

@@ -12,6 +12,12 @@ pub struct Write<'a> {
     pub sent_bytes: usize,
 }
 
+/// Call it once on each thread that sends.
+pub fn prepare() {
+    #[cfg(target_os = "linux")]
+    ring::open();
+}
+
 pub fn send_all(writes: &mut [Write]) {
     #[cfg(target_os = "linux")]
     if writes.len() > 1 && ring::send_all(writes) {
@@ -22,10 +28,10 @@ pub fn send_all(writes: &mut [Write]) {
     }
 }
 
-/// One system call for all of them costs a seventh less than one for each.
+/// One system call for all of them costs about a tenth less than one for each.
 #[cfg(target_os = "linux")]
 mod ring {
-    use std::cell::RefCell;
+    use std::cell::Cell;
     use std::io::ErrorKind;
     use std::os::fd::AsRawFd;
 
@@ -34,8 +40,12 @@ mod ring {
     use super::Write;
     use crate::hub::STOPS_PER_TURN;
 
-    // Containers often forbid io_uring.
-    thread_local!(static RING: RefCell<Option<IoUring>> = IoUring::new(STOPS_PER_TURN as u32).ok().into());
+    thread_local!(static RING: Cell<Option<IoUring>> = const { Cell::new(None) });
+
+    /// Containers often forbid io_uring.
+    pub fn open() {
+        RING.set(IoUring::new(STOPS_PER_TURN as u32).ok());
+    }
 
     /// Returns false, having done nothing, if this thread has no ring.
     pub fn send_all(writes: &mut [Write]) -> bool {

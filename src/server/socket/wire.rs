@@ -12,8 +12,8 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::credit::Credit;
 use super::frames::{Frames, write_ping};
-use super::sending::{Write, send_all};
-use crate::hub::{Line, Parcel};
+use super::sending::{self, Write};
+use crate::hub::{Courier, Line, Parcel};
 use crate::protocol::Encoding;
 
 pub struct Wire {
@@ -87,8 +87,13 @@ impl Line for Wire {
     }
 }
 
-/// Ends a courier's turn.
-pub fn send_taken() {
+/// The courier for this thread's sockets.
+pub fn spawn_courier() -> Courier {
+    sending::prepare();
+    Courier::spawn(send_taken)
+}
+
+fn send_taken() {
     TAKEN.with_borrow_mut(|taken| {
         let writes = taken.iter().map(|Taken { connection, frames, ping, .. }| Write {
             // SAFETY: it was on loan in this turn, and its task has not run since, being on this thread.
@@ -97,7 +102,7 @@ pub fn send_taken() {
             sent_bytes: 0,
         });
         let mut writes: Vec<_> = writes.collect();
-        send_all(&mut writes);
+        sending::send_all(&mut writes);
         for (Taken { wire, frames, ping, .. }, write) in taken.iter().zip(writes) {
             let mut rest = Buf::chain(&frames[..], &ping[..]);
             rest.advance(write.sent_bytes);
