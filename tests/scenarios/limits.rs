@@ -34,13 +34,17 @@ fn each_limit_is_named_in_its_refusal_and_only_an_oversized_message_closes_the_s
     ] {
         socket.call(request).unwrap();
     }
+    // The server's own topics come at their own pace, so these take whatever room is left.
+    for filler in 0..7 {
+        socket.outcome(json!({ "op": "publish", "topic": format!("app/filler{filler}") })).unwrap();
+    }
     for (request, code, cause) in [
         (json!({ "op": "subscribe", "topic": "app/3" }), "overloaded", "max_subscriptions_per_socket"),
         (json!({ "op": "live.open", "name": "b" }), "overloaded", "max_live_sources"),
         (json!({ "op": "live.open", "name": "b/picture" }), "bad_request", "slash"),
         (json!({ "op": "live.open", "name": "b", "url": "rtsp://127.0.0.1:1/" }), "forbidden", "live_hosts"),
         (json!({ "op": "publish", "topic": format!("app/{}", "x".repeat(300)) }), "bad_request", "256 bytes"),
-        (json!({ "op": "publish", "topic": "app/3", "data": "x".repeat(2 << 20) }), "too_large", "queue_mb"),
+        (json!({ "op": "publish", "topic": "app/1", "data": "x".repeat(2 << 20) }), "too_large", "queue_mb"),
         (json!({ "op": "publish", "topic": "app/4" }), "overloaded", "max_topics"),
         (json!({ "op": "publish", "topic": "app/1", "data": nested }), "bad_request", "depth"),
         (json!({ "op": "publish", "topic": "app/1", "data": vec![0; 2 << 20] }), "too_large", "1000000 values"),
