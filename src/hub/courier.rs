@@ -9,7 +9,7 @@ use super::line::Parcel;
 use super::outbox::{Outbox, Overflow, Slot};
 use super::queue::{Bounds, Queue};
 
-/// Other tasks on the thread run after each this many subscribers.
+/// Other tasks on the thread run after about this many subscribers, whether of one topic or several.
 pub const STOPS_PER_TURN: usize = 128;
 
 /// A round is in the channel at most once.
@@ -35,10 +35,9 @@ impl Courier {
     pub fn new(end_turn: fn()) -> (Self, impl Future<Output = ()>) {
         let (sender, due) = flume::unbounded::<Arc<Round>>();
         (Self(sender), async move {
+            let mut stops_since_yield = 0;
             while let Ok(round) = due.recv_async().await {
-                round.deliver(end_turn).await;
-                // A channel that is never empty would keep the thread.
-                tokio::task::coop::consume_budget().await;
+                round.deliver(end_turn, &mut stops_since_yield).await;
             }
         })
     }
@@ -94,7 +93,7 @@ impl Round {
         self.state.lock().stops.iter().for_each(|(outbox, _)| outbox.give_up(Overflow::Terminals));
     }
 
-    async fn deliver(&self, end_turn: fn()) {
+    async fn deliver(&self, end_turn: fn(), stops_since_yield: &mut usize) {
         let (events, stops) = {
             let state = &mut *self.state.lock();
             (std::iter::from_fn(|| state.waiting.pop()).map(|(_, event)| event).collect(), state.stops.clone())
@@ -103,7 +102,9 @@ impl Round {
         for turn in stops.chunks(STOPS_PER_TURN) {
             turn.iter().for_each(|(outbox, slot)| outbox.deliver(*slot, &self.topic, &mut parcel));
             end_turn();
-            if turn.len() == STOPS_PER_TURN {
+            *stops_since_yield += turn.len();
+            if *stops_since_yield >= STOPS_PER_TURN {
+                *stops_since_yield = 0;
                 tokio::task::yield_now().await;
             }
         }

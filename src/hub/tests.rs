@@ -23,7 +23,10 @@ thread_local! {
 }
 
 fn deliver() {
-    COURIER.with(|(_, deliveries)| deliveries.borrow_mut().as_mut().now_or_never());
+    // It may yield once on the way.
+    for _ in 0..2 {
+        COURIER.with(|(_, deliveries)| deliveries.borrow_mut().as_mut().now_or_never());
+    }
 }
 
 fn new_outbox(hub: &Hub) -> Arc<Outbox> {
@@ -307,5 +310,22 @@ proptest! {
             }
             prop_assert_eq!(seq, hub.cursor(name).seq);
         }
+    }
+}
+
+#[test]
+fn a_courier_gives_up_its_thread_though_each_topic_has_less_than_a_turn() {
+    let (hub, (courier, deliveries), names) = (hub(256), Courier::new(|| {}), ["a", "b", "c"]);
+    let (line, audience) = (Arc::new(ScriptedLine::default()), STOPS_PER_TURN / 2);
+    let join = |name| {
+        let outbox = hub.outbox(Encoding::Json, &courier, Some(line.clone()));
+        hub.subscribe(name, &outbox, None, None, |_: &_| Ok(None)).unwrap()
+    };
+    let _subscriptions: Vec<_> = names.repeat(audience).into_iter().map(join).collect();
+    names.into_iter().for_each(|name| hub.publish(name, Kind::Data, &json!({})));
+    let mut deliveries = std::pin::pin!(deliveries);
+    for topics_served in [2, 3] {
+        deliveries.as_mut().now_or_never();
+        assert_eq!(line.stream.lock().len(), topics_served * audience);
     }
 }
