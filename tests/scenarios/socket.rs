@@ -68,7 +68,12 @@ fn a_stalled_reader_gets_few_old_events_an_exact_gap_every_terminal_and_the_newe
             .send(&json!({ "op": "publish", "topic": "app/a", "data": seq, "terminal": seq % 5000 == 2500 }))
             .unwrap();
     }
-    writer.call(json!({ "op": "ping" })).unwrap();
+    // The stall lasts until the last event is in the reader's queue, so its thread must have had a turn.
+    writer.subscribe("app/barrier").unwrap();
+    for _ in 0..2 {
+        reader.send(&json!({ "op": "publish", "topic": "app/barrier" })).unwrap();
+        writer.receive().unwrap();
+    }
 
     let (mut accounted, mut received, mut terminals) = (0, 0, 0);
     while accounted < EVENTS {
