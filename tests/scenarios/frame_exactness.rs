@@ -139,12 +139,7 @@ fn stepping_backwards_gives_each_frame_and_seeks_for_few_of_them() {
     for number in (0..120).rev() {
         assert_eq!(clips::number_in(&frame(&server, &id, number)), number as u32);
     }
-    let decodes = loadtest::Metrics::scrape(&server)
-        .unwrap()
-        .labelled("framewire_cache_misses_total")
-        .into_iter()
-        .find(|(labels, _)| labels.contains("frames"))
-        .unwrap()
-        .1;
+    let metrics = loadtest::Metrics::scrape(&server).unwrap();
+    let decodes = metrics.get(r#"framewire_cache_misses_total{cache="frames"}"#).unwrap();
     assert!(decodes <= 15.0, "{decodes}");
 }
