@@ -141,10 +141,12 @@ impl<D: Detector> Live<D> {
     }
 
     async fn supervise(self: Arc<Self>, source: Arc<Source>, entries: flume::Receiver<recorder::Entry>) {
-        let (live, recorded) = (self.clone(), source.clone());
+        // If this task is dropped, nobody is left to close the source or to end its tape.
+        let (live, recorded, stop) = (self.clone(), source.clone(), CancellationToken::new());
+        let _stops_its_threads = (source.closing.clone().drop_guard(), stop.clone().drop_guard());
         let recording = blocking(move || {
             let _closes_with_it = recorded.closing.clone().drop_guard();
-            Recorder::run(&recorded, &live.archive, live.segment_length, &live.shutdown, entries)
+            Recorder::run(&recorded, &live.archive, live.segment_length, &live.shutdown, &stop, entries)
         });
         let watching = async {
             let (live, fed) = (self.clone(), source.clone());

@@ -56,12 +56,14 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    /// Blocks until the tape ends and its last segment is media. At `shutdown`, that is left to the next start.
+    /// Blocks until the tape ends, or runs dry once `abandoned`, and its last segment is media. At
+    /// `shutdown`, that is left to the next start.
     pub fn run(
         source: &'a Source,
         archive: &'a Archive,
         segment_length: Duration,
         shutdown: &CancellationToken,
+        abandoned: &CancellationToken,
         tape: flume::Receiver<Entry>,
     ) -> Result<Recorded> {
         let mut recorder = Self {
@@ -95,7 +97,7 @@ impl<'a> Recorder<'a> {
             let keeper = scope.spawn(keep);
             let mut has_ended = false;
             while !has_ended {
-                let entry = tape.recv_timeout(FLUSH_INTERVAL).ok();
+                let entry = tape.recv_timeout(FLUSH_INTERVAL).ok().or(abandoned.is_cancelled().then_some(Entry::End));
                 has_ended = matches!(entry, Some(Entry::End));
                 if let Err(error) = recorder.take(entry) {
                     recorder.give_up(error);

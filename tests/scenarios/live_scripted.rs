@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use framewire::analyze::Detector;
 use framewire::app::App;
@@ -17,9 +18,14 @@ use crate::support::*;
 
 const HELD: u32 = 252;
 const FATAL: u32 = 253;
+const OF_B: u32 = 254;
+const NEWEST: u32 = 251;
 type Channel = LazyLock<(flume::Sender<()>, flume::Receiver<()>)>;
 static AT_BARRIER: Channel = LazyLock::new(flume::unbounded);
 static RELEASE: Channel = LazyLock::new(flume::unbounded);
+/// Those two pictures, in the order that they had the cores.
+static SEEN: parking_lot::Mutex<Vec<u32>> = parking_lot::Mutex::new(Vec::new());
+const DEADLINE: Duration = Duration::from_secs(120);
 
 struct Scripted([String; 1]);
 
@@ -40,7 +46,10 @@ impl Detector for Scripted {
         assert_ne!(number, FATAL, "the scripted panic");
         if number == HELD {
             AT_BARRIER.0.send(()).unwrap();
-            RELEASE.1.recv().unwrap();
+            RELEASE.1.recv_timeout(DEADLINE).unwrap();
+        }
+        if [OF_B, NEWEST].contains(&number) {
+            SEEN.lock().push(number);
         }
         Ok(vec![Found { class: 0, score: 1.0, bounds: [number as f32 / 2.0 / clips::WIDTH as f32, 0.0, 1.0, 1.0] }])
     }
@@ -90,12 +99,12 @@ impl Rig {
     }
 
     async fn next(&mut self, kind: &str) -> Value {
-        std::future::poll_fn(|context| {
+        let event = std::future::poll_fn(|context| {
             self.outbox.drain(&mut self.events, context.waker());
             let place = self.events.0.iter().position(|event| event["type"] == kind);
             place.map_or(std::task::Poll::Pending, |place| self.events.0.remove(place).into())
-        })
-        .await
+        });
+        tokio::time::timeout(DEADLINE, event).await.unwrap_or_else(|_| panic!("no {kind} came"))
     }
 
     /// The frames with detections, each checked against the number in the recorded picture.
@@ -118,11 +127,11 @@ async fn the_newest_frame_wins_sources_take_turns_and_results_land_on_their_own_
     let mut rig = Rig::new("");
     let _cameras = (rig.open("a", None).await, rig.open("b", None).await);
     rig.send("a", 0, clips::jpeg(HELD)).await;
-    AT_BARRIER.1.recv_async().await.unwrap();
-    rig.send("b", 0, clips::jpeg(7)).await;
+    tokio::time::timeout(DEADLINE, AT_BARRIER.1.recv_async()).await.unwrap().unwrap();
+    rig.send("b", 0, clips::jpeg(OF_B)).await;
     for frame in 1..=20 {
         // Decoding a stale one would stop the detector.
-        rig.send("a", frame, clips::jpeg(if frame < 20 { FATAL } else { frame })).await;
+        rig.send("a", frame, clips::jpeg(if frame < 20 { FATAL } else { NEWEST })).await;
     }
     yield_until(|| rig.app.scheduler.contenders() == 2).await;
     RELEASE.0.send(()).unwrap();
@@ -131,9 +140,10 @@ async fn the_newest_frame_wins_sources_take_turns_and_results_land_on_their_own_
         let result = rig.next("result").await;
         order.push(format!("{} {}", text(&result["topic"]), result["frame"]));
     }
-    // The first two end at almost the same time.
-    order[..2].sort();
-    assert_eq!(order, ["live/a 0", "live/b 0", "live/a 20"]);
+    // Each source announces its result after it has left the cores, so only their turns have an order.
+    order.sort();
+    assert_eq!(order, ["live/a 0", "live/a 20", "live/b 0"]);
+    assert_eq!(*SEEN.lock(), [OF_B, NEWEST]);
 
     rig.send("a", 21, clips::jpeg(FATAL)).await;
     assert!(text(&rig.next("warning").await["message"]).contains("the scripted panic"));
@@ -145,9 +155,29 @@ async fn the_newest_frame_wins_sources_take_turns_and_results_land_on_their_own_
 }
 
 async fn yield_until(is_so: impl Fn() -> bool) {
+    let started = std::time::Instant::now();
     while !is_so() {
+        assert!(started.elapsed() < DEADLINE);
         tokio::task::yield_now().await;
     }
+}
+
+#[test]
+fn a_runtime_that_ends_with_a_source_open_does_not_wait_for_its_recorder() {
+    let (sender, ended) = flume::bounded(1);
+    std::thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let _still_open = runtime.block_on(async {
+            let mut rig = Rig::new("");
+            let camera = rig.open("a", None).await;
+            rig.send("a", 0, clips::jpeg(1)).await;
+            rig.next("result").await;
+            (rig, camera)
+        });
+        drop(runtime);
+        sender.send(())
+    });
+    ended.recv_timeout(DEADLINE).expect("the runtime ends");
 }
 
 #[tokio::test]
