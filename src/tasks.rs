@@ -118,12 +118,18 @@ pub struct Subject {
     pub media: Media,
     pub index: Arc<Index>,
     source: crate::media::Source,
+    library: Arc<Library>,
 }
 
 impl Subject {
     /// Call it before storing a result: a source that was rewritten in place no longer has this layer's frames.
     pub fn check_unchanged(&self) -> Result<()> {
         self.source.open().map(drop)
+    }
+
+    /// For damage that shows only when a frame is decoded.
+    pub fn report_damage(&self, frame: u32) -> Result<()> {
+        self.library.report_damage(&self.media, frame)
     }
 }
 
@@ -133,7 +139,7 @@ impl Workshop {
         let (layer, media) = layers.find(run.job.layer.as_deref().unwrap_or_default())?;
         let source = library.source(&media)?;
         layer.check_current()?;
-        Ok(Subject { index: library.index_now(&media)?, layer, media, source })
+        Ok(Subject { index: library.index_now(&media)?, layer, media, source, library: library.clone() })
     }
 
     /// Has the crew do the job while there is one, and otherwise does it here. `queued_with` is the

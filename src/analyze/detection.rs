@@ -83,7 +83,8 @@ pub struct DetectionTask {
 }
 
 impl Task for DetectionTask {
-    type Output = (u32, Vec<Detection>);
+    /// A frame that is damaged has `None`.
+    type Output = (u32, Option<Vec<Detection>>);
 
     fn run(self, bench: &Bench, mut emit: impl FnMut(Self::Output) -> Result<()>) -> Result<()> {
         let (Self { plan, frames }, detector, size) =
@@ -93,9 +94,10 @@ impl Task for DetectionTask {
             .take_while(|frame| frames.contains(frame))
             .map(|frame| (frame, frame));
         bench.frames().read_ahead(frames, input_size(size, plan.short_side), |frame, picture| {
+            let Some(picture) = picture else { return emit((frame, None)) };
             let mut detections = bench.compute(|| detect(&*detector, &picture, size, plan.labels.as_deref()))?;
             detections.retain(|detection| detection.score >= least_useful_score(plan.threshold as f32));
-            emit((frame, detections))
+            emit((frame, Some(detections)))
         })
     }
 }

@@ -24,7 +24,12 @@ impl Runner for AnalysisRunner {
     fn run(&self, run: &mut Run) -> Result<()> {
         let (plan, subject): (Plan, _) =
             (serde_json::from_value(run.job.settings.clone())?, self.workshop.subject(run)?);
-        let tracking = run.checkpoint()?.unwrap_or_else(|| Tracking::new(plan.threshold as f32));
+        let tracking = run.checkpoint()?.unwrap_or_else(|| {
+            // With results but no checkpoint, only the tracks' identities are lost.
+            let mut tracking = Tracking::new(plan.threshold as f32);
+            run.job.done.checked_sub(1).into_iter().for_each(|done| tracking.skip_to(plan.first + done));
+            tracking
+        });
         let job = Analysis {
             segments: plan.segments(&subject.index),
             subject: &subject,
@@ -42,7 +47,7 @@ struct Analysis<'a> {
     segments: Vec<RangeInclusive<u32>>,
     tracking: Tracking,
     /// Detections whose turn has not come.
-    early: BTreeMap<u32, Vec<Detection>>,
+    early: BTreeMap<u32, Option<Vec<Detection>>>,
 }
 
 impl Analysis<'_> {
@@ -65,15 +70,26 @@ impl Division for Analysis<'_> {
         Ok(DetectionTask { plan: self.plan.clone(), frames: self.next_frame().max(*frames.start())..=*frames.end() })
     }
 
-    fn accept(&mut self, run: &mut Run, (frame, detections): (u32, Vec<Detection>)) -> Result<bool> {
+    fn accept(&mut self, run: &mut Run, (frame, detections): (u32, Option<Vec<Detection>>)) -> Result<bool> {
         let is_new = frame >= self.next_frame() && self.early.insert(frame, detections).is_none();
         let Subject { layer, index, .. } = self.subject;
         while let Some((frame, detections)) =
             self.plan.detected_frames(self.next_frame()).next().and_then(|frame| self.early.remove_entry(&frame))
         {
             self.subject.check_unchanged()?;
+            if detections.is_none() {
+                self.subject.report_damage(frame)?;
+            }
             run.commit_results(frame - self.plan.first + 1, |db| {
-                let outputs = self.tracking.step(index, frame, detections, || Layer::new_track(db, &layer.id))?;
+                let outputs = match detections {
+                    Some(detections) => {
+                        self.tracking.step(index, frame, detections, || Layer::new_track(db, &layer.id))?
+                    }
+                    None => {
+                        self.tracking.skip_to(frame);
+                        Vec::new()
+                    }
+                };
                 Ok((
                     Layer::append(db, &layer.id, DETECTION_PASS, &outputs)?,
                     Some(rmp_serde::to_vec_named(&self.tracking)?),

@@ -18,16 +18,24 @@ pub struct Tracking {
     numbers: BTreeMap<u64, Track>,
     /// The last detected frame, and its objects.
     previous: Option<(u32, Vec<OutputObject>)>,
+    /// Whether `previous` is a frame that was skipped, from which nothing can be interpolated.
+    #[serde(default)]
+    has_skipped: bool,
 }
 
 impl Tracking {
     pub fn new(threshold: f32) -> Self {
-        Self { tracker: Tracker::new(threshold), numbers: BTreeMap::new(), previous: None }
+        Self { tracker: Tracker::new(threshold), numbers: BTreeMap::new(), previous: None, has_skipped: false }
     }
 
     /// The first frame that has no result yet, once any has.
     pub fn next_frame(&self) -> Option<u32> {
         self.previous.as_ref().map(|(frame, _)| frame + 1)
+    }
+
+    /// The frames since the last detected one, up to and including this one, get no results.
+    pub fn skip_to(&mut self, frame: u32) {
+        (self.previous, self.has_skipped) = (Some((frame, Vec::new())), true);
     }
 
     pub fn set_threshold(&mut self, threshold: f32) {
@@ -78,7 +86,8 @@ impl Tracking {
     ) -> Result<Vec<ModelOutput>> {
         let time_secs = index.time_secs(frame);
         let objects = self.objects(time_secs, detections, new_track)?;
-        let previous = self.previous.replace((frame, objects.clone()));
+        let previous = self.previous.replace((frame, objects.clone())).filter(|_| !self.has_skipped);
+        self.has_skipped = false;
         let mut outputs =
             previous.map_or_else(Vec::new, |(start, before)| interpolated(index, (start, &before), (frame, &objects)));
         outputs.push(ModelOutput { frame, time_secs, objects });

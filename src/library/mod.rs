@@ -206,6 +206,18 @@ impl Library {
         self.store.read(|db| Media::find(db, &media.id))
     }
 
+    /// Adds a warning, unless the media has it already. It blocks.
+    pub fn report_damage(&self, media: &Media, frame: u32) -> Result<()> {
+        const OPENING: &str = "Some frames are damaged";
+        let warning = format!("{OPENING}, such as frame {frame}. They are not analysed or exported.");
+        let add =
+            "UPDATE media SET warnings = json_insert(warnings, '$[#]', ?) WHERE id = ? AND NOT instr(warnings, ?)";
+        if self.store.write(|db| Ok(db.execute(add, [&*warning, &media.id, OPENING])?))? > 0 {
+            self.announce(&media.id);
+        }
+        Ok(())
+    }
+
     fn forget(&self, id: &str) {
         self.indexes.forget(|key| key.id == id);
         self.pictures.forget(|(key, _)| key.id == id);

@@ -91,7 +91,8 @@ impl Library {
                     let mut strip = RgbImage::new(width * layout.tiles, height);
                     let mut left = 0;
                     for repeats in frames.chunk_by(PartialEq::eq).take_while(|_| !work.cancel.is_cancelled()) {
-                        let tile = reader.read(repeats[0])?.render(width, height)?;
+                        let tile = reader.read_any(repeats[0])?.map(|picture| picture.render(width, height));
+                        let tile = tile.transpose()?.unwrap_or_default();
                         for _ in repeats {
                             imageops::replace(&mut strip, &tile, left, 0);
                             left += i64::from(width);

@@ -78,21 +78,27 @@ fn pull(source: &Source, hosts: &Hosts, library: &Library, url: &StreamUrl) {
     }
 }
 
-/// Frames keep their numbers in the media. Those whose time passes before they can be decoded are skipped.
+/// Frames keep their numbers in the media. Those whose time passes before they can be decoded are
+/// skipped, as are damaged ones.
 fn replay(source: &Source, library: &Library, media: &Media, repeats: bool) -> Result<()> {
-    let index = library.index_now(media)?;
-    let (mut reader, last) = (FrameReader::new(library.source(media)?, index.clone()), index.frame_count() - 1);
+    let (index, file) = (library.index_now(media)?, library.source(media)?);
+    let (mut reader, last) = (FrameReader::new(file.clone(), index.clone()), index.frame_count() - 1);
     let now_secs = || source.opened.elapsed().as_secs_f64();
     let (mut offset_secs, mut frame) = (now_secs() - index.time_secs(0), 0);
     loop {
-        let (mut shot, time_secs) = (Shot::from_picture(reader.read(frame)?), offset_secs + index.time_secs(frame));
+        // The reader's own handle would outlive the file.
+        file.open().map_err(|error| error.during("the replay has ended"))?;
+        let (mut shot, time_secs) =
+            (reader.read_intact(frame)?.map(Shot::from_picture), offset_secs + index.time_secs(frame));
         if source.state.lock().settings.record {
-            shot = Shot::from_jpeg(shot.to_jpeg()?, library.limits)?;
+            shot = shot.map(|shot| Shot::from_jpeg(shot.to_jpeg()?, library.limits)).transpose()?;
         }
         if !rest(source, Duration::try_from_secs_f64(time_secs - now_secs()).unwrap_or_default()) {
             return Ok(());
         }
-        source.offer(tape(source, shot.sample(time_secs)), frame, time_secs, shot);
+        if let Some(shot) = shot {
+            source.offer(tape(source, shot.sample(time_secs)), frame, time_secs, shot);
+        }
         match frame == last {
             false => frame = index.frames_before(now_secs() - offset_secs).saturating_sub(1).clamp(frame + 1, last),
             true if repeats => {

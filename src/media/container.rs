@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
+use std::os::unix::fs::FileExt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Container {
@@ -10,11 +11,63 @@ pub enum Container {
     Matroska,
     Avi,
     MpegTs,
+    MpegPs,
+    /// Coded pictures one after another, with no timestamps.
+    Raw,
+    Other,
 }
 
-/// FFmpeg's names for the containers above. No other demuxer may open a file, since playlists and
-/// concat lists would have it read other files and URLs.
-pub const DEMUXERS: &str = "mov,matroska,avi,mpegts";
+const UNNAMED_TYPE: &str = "application/octet-stream";
+
+/// FFmpeg's names for the demuxers that may open a file, with what they read and its content type.
+/// Each needs only the file itself. Playlists and concat lists would have it read other files and URLs.
+const DEMUXERS: [(&str, Container, &str); 16] = [
+    ("mov", Container::Mp4, "video/quicktime"),
+    ("matroska", Container::Matroska, "video/x-matroska"),
+    ("avi", Container::Avi, "video/x-msvideo"),
+    ("mpegts", Container::MpegTs, "video/mp2t"),
+    ("mpeg", Container::MpegPs, "video/mpeg"),
+    ("h264", Container::Raw, "video/h264"),
+    ("hevc", Container::Raw, "video/h265"),
+    ("mjpeg,jpeg_pipe,mpjpeg,mjpeg_2000,ingenient", Container::Raw, "video/x-motion-jpeg"),
+    ("av1,avs2,avs3,cavsvideo,dirac,dnxhd,evc,h261,h263,m4v,mpegvideo,obu,vc1,vvc", Container::Raw, UNNAMED_TYPE),
+    ("asf", Container::Other, "video/x-ms-asf"),
+    ("flv,live_flv", Container::Other, "video/x-flv"),
+    ("ogg", Container::Other, "video/ogg"),
+    ("dv", Container::Other, "video/dv"),
+    ("mxf", Container::Other, "application/mxf"),
+    // Security recorders' own formats.
+    ("dhav,ifv,iv8,lmlm4,luodat,lvf,mxg,nc,sdr2", Container::Other, UNNAMED_TYPE),
+    (
+        "bink,cine,flic,gxf,ivf,lxf,nsv,nut,nuv,pva,r3d,rm,ser,smk,swf,ty,wtv,yuv4mpegpipe",
+        Container::Other,
+        UNNAMED_TYPE,
+    ),
+];
+
+pub fn allowed_demuxers() -> String {
+    DEMUXERS.map(|(names, ..)| names).join(",")
+}
+
+/// `demuxer` is FFmpeg's name for the one that opened the file, and `head` the file's start.
+pub fn content_type(demuxer: &str, head: &[u8]) -> &'static str {
+    match describe(demuxer) {
+        (Container::Mp4, _) if brand(head).is_some_and(|brand| !brand.starts_with(b"qt")) => "video/mp4",
+        (Container::Matroska, _) if head.windows(4).take(64).any(|word| word == b"webm") => "video/webm",
+        (_, content_type) => content_type,
+    }
+}
+
+fn describe(demuxer: &str) -> (Container, &'static str) {
+    let known =
+        DEMUXERS.iter().find(|(names, ..)| names.split(',').any(|name| demuxer.split(',').next() == Some(name)));
+    known.map_or((Container::Other, UNNAMED_TYPE), |(_, container, content_type)| (*container, content_type))
+}
+
+/// The major brand of a file with MP4's outer structure.
+pub fn brand(head: &[u8]) -> Option<&[u8]> {
+    head.get(8..12).filter(|_| &head[4..8] == b"ftyp")
+}
 
 #[derive(Default)]
 pub struct Structure {
@@ -25,23 +78,12 @@ pub struct Structure {
 
 impl Container {
     pub fn of_demuxer(name: &str) -> Self {
-        match name.split(',').next() {
-            Some("mov") => Self::Mp4,
-            Some("matroska") => Self::Matroska,
-            Some("avi") => Self::Avi,
-            _ => Self::MpegTs,
-        }
+        describe(name).0
     }
 
-    pub fn content_type(self, head: &[u8]) -> &'static str {
-        match self {
-            Self::Mp4 if head.get(4..8) == Some(b"ftyp") && head.get(8..10) != Some(b"qt") => "video/mp4",
-            Self::Mp4 => "video/quicktime",
-            Self::Matroska if head.windows(4).take(64).any(|word| word == b"webm") => "video/webm",
-            Self::Matroska => "video/x-matroska",
-            Self::Avi => "video/x-msvideo",
-            Self::MpegTs => "video/mp2t",
-        }
+    /// Whether the file is a plain run of bytes, with no index and no record of each picture's length.
+    pub fn is_stream(self) -> bool {
+        matches!(self, Self::MpegTs | Self::MpegPs | Self::Raw)
     }
 
     pub fn inspect(self, file: File) -> io::Result<Structure> {
@@ -52,9 +94,8 @@ impl Container {
             Self::Mp4 => walk.boxes(&mut structure),
             Self::Matroska => walk.elements(&mut structure),
             Self::Avi => walk.riff_chunks(),
-            // Packets are 188 bytes, with 4 more from camcorders or 16 more from tuners.
-            Self::MpegTs if [188, 192, 204].iter().any(|packet| file_bytes % packet == 0) => Ok(()),
-            Self::MpegTs => Err(io::ErrorKind::UnexpectedEof.into()),
+            Self::MpegTs => walk.transport_packets(),
+            Self::MpegPs | Self::Raw | Self::Other => Ok(()),
         };
         match outcome {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
@@ -63,12 +104,6 @@ impl Container {
             outcome => outcome.map(|()| structure),
         }
     }
-}
-
-/// Whether the file is a HEIC or AVIF photo, which share MP4's outer structure.
-pub fn is_heif(head: &[u8]) -> bool {
-    const BRANDS: [&[u8]; 8] = [b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1", b"avif"];
-    head.get(4..8) == Some(b"ftyp") && head.get(8..12).is_some_and(|brand| BRANDS.contains(&brand))
 }
 
 /// Steps over a file's top-level parts. One that runs past the end is `UnexpectedEof`.
@@ -108,6 +143,24 @@ impl Walk {
                 break;
             }
             self.skip(body_bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Only the file's end is looked at. Padding, or a recorder's trailer, is not a packet cut short.
+    fn transport_packets(&mut self) -> io::Result<()> {
+        const SYNC_BYTE: u8 = 0x47;
+        const PAYLOAD_BYTES: usize = 188;
+        let mut tail = vec![0; self.remaining.min(1024) as usize];
+        self.reader.get_ref().read_exact_at(&mut tail, self.remaining - self.remaining.min(1024))?;
+        // Camcorders put 4 more bytes before each packet, and tuners 16 after it.
+        let last_starts_at = |bytes_from_end: usize| {
+            [PAYLOAD_BYTES, 192, 204].into_iter().any(|packet_bytes| {
+                tail.iter().rev().skip(bytes_from_end - 1).step_by(packet_bytes).all(|byte| *byte == SYNC_BYTE)
+            })
+        };
+        if !(PAYLOAD_BYTES..=204).any(last_starts_at) && (1..PAYLOAD_BYTES).any(last_starts_at) {
+            return Err(io::ErrorKind::UnexpectedEof.into());
         }
         Ok(())
     }

@@ -2,11 +2,12 @@
 
 use std::io::Read;
 
+use image::ImageFormat;
 use serde::{Deserialize, Serialize};
 
 use super::geometry::Geometry;
 use super::video::Timeline;
-use super::{Source, container, photo, video};
+use super::{Source, photo, video};
 use crate::error::{Result, fail};
 
 /// Enough of a file's start to tell its type.
@@ -27,6 +28,13 @@ impl Limits {
                 TooLarge,
                 "a {width}x{height} picture is over {megapixels} megapixels; scale it down or raise `max_frame_megapixels`"
             );
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_frames(self, count: usize) -> Result<()> {
+        if count > self.frames {
+            fail!(TooLarge, "the video has more than {} frames; split it or raise `max_frames`", self.frames);
         }
         Ok(())
     }
@@ -60,16 +68,12 @@ impl Index {
         if head.is_empty() {
             fail!(UnsupportedMedia, "the file is empty; check that it was saved or copied completely");
         }
-        if container::is_heif(&head) {
-            fail!(
-                UnsupportedMedia,
-                "HEIC and AVIF photos cannot be decoded whole here; export the photo as JPEG or PNG"
-            );
-        }
-        match photo::format_of(&head) {
-            Some(format) => photo::index(source, format, limits),
-            None => video::index(source, &head, limits),
-        }
+        photo::index(source, &head, limits)?.map_or_else(|| video::index(source, &head, limits), Ok)
+    }
+
+    /// The format of a video that is an animated picture.
+    pub(super) fn animation_format(&self) -> Option<ImageFormat> {
+        ImageFormat::from_mime_type(&self.content_type).filter(|_| self.is_video())
     }
 
     pub fn is_video(&self) -> bool {

@@ -4,14 +4,15 @@
 //! in display pixels. This module decides both, once: a file is read into an `Index`, and every
 //! `Picture` comes out upright, with square pixels, in sRGB.
 //!
-//! Handled: MP4, MOV, MKV, WebM, AVI and MPEG-TS with any codec that FFmpeg decodes; JPEG, PNG,
-//! WebP, GIF, TIFF and BMP. Not handled: HEIF and AVIF photos, the later frames of animated
-//! pictures, and rotations that are not a multiple of 90 degrees.
+//! Handled: every self-contained video that FFmpeg reads; JPEG, PNG, WebP, GIF, TIFF, BMP, HEIC and
+//! AVIF; and animated pictures, as videos. Not handled: playlists, and rotations that are not a
+//! multiple of 90 degrees.
 
 mod container;
 mod geometry;
 mod index;
 pub mod live;
+mod memory;
 mod photo;
 mod picture;
 mod reader;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::scene::Scene;
 use super::schedule::Step;
-use crate::error::Result;
+use crate::error::{Result, fail};
 use crate::layers::{Followed, OutputObject};
 use crate::models::sam2::MemoryBank;
 
@@ -21,14 +21,22 @@ pub struct Follower {
 }
 
 impl Follower {
-    /// The step's results.
+    /// The step's results. Without a picture, the objects keep their memories and get none.
     pub fn take(
         &mut self,
         scene: &Scene,
         objects: &[Followed],
         step: &Step,
-        picture: &RgbImage,
+        picture: Option<&RgbImage>,
     ) -> Result<Vec<OutputObject>> {
+        self.steps_taken += 1;
+        self.results_given += u32::from(step.gives_any_result());
+        let Some(picture) = picture else {
+            if step.spans.iter().any(|(_, span)| span.prompt.frame == step.frame) {
+                fail!(UnsupportedMedia, "frame {} is damaged; mark the object on another frame", step.frame);
+            }
+            return Ok(Vec::new());
+        };
         // This embedding stays out of the cache, which is for the frames that people click on.
         let embedding = scene.model.encode(picture, scene.resolution)?;
         let (frame, mut outputs) = (scene.model.frame(&embedding)?, Vec::new());
@@ -44,8 +52,6 @@ impl Follower {
                 outputs.push(Scene::object(*place as u32, &objects[*place].label, mask));
             }
         }
-        self.steps_taken += 1;
-        self.results_given += u32::from(!outputs.is_empty());
         Ok(outputs)
     }
 }

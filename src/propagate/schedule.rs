@@ -15,6 +15,10 @@ impl Step<'_> {
     pub fn gives_result(&self, span: &Span) -> bool {
         !self.is_backward || span.prompt.frame != self.frame
     }
+
+    pub fn gives_any_result(&self) -> bool {
+        self.spans.iter().any(|(_, span)| self.gives_result(span))
+    }
 }
 
 pub struct Schedule<'a>(&'a [Followed]);
@@ -46,6 +50,6 @@ impl<'a> Schedule<'a> {
 
     /// How many steps give a result.
     pub fn results(&self) -> u32 {
-        self.steps().filter(|step| step.spans.iter().any(|(_, span)| step.gives_result(span))).count() as u32
+        self.steps().filter(Step::gives_any_result).count() as u32
     }
 }

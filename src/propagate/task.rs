@@ -52,6 +52,7 @@ pub struct PropagationTask {
 pub struct Progress {
     /// This one included.
     results_given: u32,
+    /// It has no objects if its frame is damaged.
     output: ModelOutput,
     checkpoint: Option<Binary>,
 }
@@ -77,9 +78,14 @@ impl Division for Propagation<'_> {
         }
         self.subject.check_unchanged()?;
         self.results_stored = results_given;
+        let is_damaged = output.objects.is_empty();
+        if is_damaged {
+            self.subject.report_damage(output.frame)?;
+        }
+        let outputs = Vec::from_iter((!is_damaged).then_some(output));
         run.commit_results(results_given, |db| {
             Ok((
-                Layer::append(db, &self.subject.layer.id, self.plan.pass, &[output])?,
+                Layer::append(db, &self.subject.layer.id, self.plan.pass, &outputs)?,
                 checkpoint.map(|bytes| bytes.0.into()),
             ))
         })?;
@@ -99,8 +105,8 @@ impl Task for PropagationTask {
         );
         let steps = Schedule::new(&objects).steps().skip(follower.steps_taken).map(|step| (step.frame, step));
         bench.frames().read_ahead(steps, (side, side), |step, picture| {
-            let outputs = bench.compute(|| follower.take(&scene, &objects, &step, &picture))?;
-            if outputs.is_empty() {
+            let outputs = bench.compute(|| follower.take(&scene, &objects, &step, picture.as_ref()))?;
+            if !step.gives_any_result() {
                 return Ok(());
             }
             let checkpoint =

@@ -41,7 +41,7 @@ fn assert_exact(path: &Path, seed: u64, what: &str) -> Arc<Index> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 24, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 32, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn a_seek_gives_the_same_bytes_as_decoding_from_the_start(
@@ -52,6 +52,7 @@ proptest! {
             ("-pix_fmt yuv420p10le -c:v libx265 -x265-params log-level=none", "mp4"),
             ("-pix_fmt yuv420p -c:v libx265 -x265-params log-level=none", "mkv"),
             ("-c:v mpeg4 -q:v 4", "avi"), ("-c:v mpeg2video -q:v 4", "ts"),
+            (H264, "h264"), (H264, "flv"), (H264, "vob"), ("-c:v mpeg2video -q:v 4", "mpg"),
             ("-pix_fmt yuv420p -c:v libvpx-vp9 -cpu-used 5", "webm"),
         ]),
         rate in prop::sample::select(vec!["24000/1001", "25", "30000/1001"]),
@@ -88,6 +89,60 @@ fn each_kind_of_recording_is_exact_and_gets_the_least_work_that_makes_it_playabl
         clips::numbered(&path, 40, "30", &options);
         let index = assert_exact(&path, 1, name);
         assert_eq!((index.frame_count(), index.playback, index.warnings.len()), (40, playback, 0), "{name}");
+    }
+}
+
+#[test]
+fn every_self_contained_video_is_exact_and_one_without_timestamps_names_its_rate() {
+    let folder = tempfile::tempdir().unwrap();
+    let hevc = "-pix_fmt yuv420p -c:v libx265 -x265-params log-level=none";
+    for (name, options, has_timestamps) in [
+        ("recorder.mpg", H264, true),
+        ("camcorder.mpg", "-c:v mpeg1video -q:v 3", true),
+        ("disc.vob", "-c:v mpeg2video -q:v 3 -bf 2", true),
+        ("a.wmv", "-c:v wmv2 -q:v 3", true),
+        ("sorenson.flv", "-q:v 3", true),
+        ("h264.flv", H264, true),
+        ("a.ogv", "-c:v libtheora -q:v 7", true),
+        ("a.dv", "-s 720x576 -pix_fmt yuv420p", true),
+        ("a.mxf", "-c:v mpeg2video -q:v 3 -bf 2", true),
+        ("a.nut", H264, true),
+        ("a.ivf", "-pix_fmt yuv420p -c:v libvpx", true),
+        ("a.rm", "-q:v 3", true),
+        ("a.y4m", "-pix_fmt yuv420p", true),
+        ("a.gif", "", true),
+        ("a.apng", "", true),
+        ("a.h264", H264, false),
+        ("a.hevc", hevc, false),
+        ("a.m2v", "-q:v 3 -bf 2", false),
+        ("a.mjpeg", "-q:v 3", false),
+        ("large.mjpeg", "-q:v 1 -s 1280x768", false),
+        ("multipart.mjpg", "-q:v 3 -f mpjpeg", false),
+    ] {
+        let path = folder.path().join(name);
+        clips::numbered(&path, 50, "25", &format!("-g 12 {options}"));
+        let index = assert_exact(&path, 1, name);
+        let times = Vec::from_iter((0..index.frame_count()).map(|frame| (index.time_secs(frame) * 1000.0).round()));
+        assert_eq!(times, Vec::from_iter((0..50).map(|frame| f64::from(frame * 40))), "{name}");
+        let assumed = (!has_timestamps).then_some("The file has no timestamps, so 25 frames a second was assumed.");
+        assert_eq!(index.warnings, assumed.as_slice(), "{name}");
+    }
+}
+
+#[test]
+fn an_animated_webp_and_a_padded_stream_keep_every_frame() {
+    let server = server(&[]);
+    clips::numbered(&server.scratch("a.webp"), 30, "25", "-c:v libwebp_anim -lossless 1");
+    clips::numbered(&server.scratch("a.ts"), 30, "25", H264);
+    let stream = std::fs::read(server.scratch("a.ts")).unwrap();
+    for (name, padding) in [("zeros.ts", [0; 1000]), ("ones.ts", [0xff; 1000])] {
+        std::fs::write(server.scratch(name), [&stream[..], &padding].concat()).unwrap();
+    }
+    for name in ["a.webp", "zeros.ts", "ones.ts"] {
+        let (id, media) = server.upload(&server.scratch(name)).unwrap();
+        assert_eq!((&media["frames"], &media["warnings"]), (&json!(30), &json!([])), "{name}");
+        assert_eq!([29, 3, 4].map(|wanted| clips::number_in(&frame(&server, &id, wanted))), [29, 3, 4], "{name}");
+        assert_eq!(clips::numbers_by_ffmpeg(&save_playable(&server, &media)), Vec::from_iter(0..30), "{name}");
     }
 }
 

@@ -9,6 +9,7 @@ mod click_sharing;
 mod clicks;
 mod cluster;
 mod command_line;
+mod damage;
 mod detr_accuracy;
 mod frame_exactness;
 // Arm CPUs sum half-precision products in half precision, as no GPU does.
@@ -18,6 +19,7 @@ mod imports;
 mod limits;
 mod live;
 mod live_scripted;
+mod photos;
 mod pictures;
 mod propagation;
 mod ranges;

@@ -36,3 +36,35 @@ fn awkward_files_have_their_known_sizes_frames_and_times() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs TEST_MEDIA_DIR"]
+fn everyday_files_give_their_known_frames_and_warnings() {
+    let server = server(&[]);
+    let upload = |name: &str| server.upload(&shared_media("everyday").join(name)).unwrap();
+    for name in ["recorder-export.mp4", "camcorder.mpg", "pi-camera.h264", "webcam.mjpeg", "animated.gif", "padded.ts"]
+    {
+        let (id, media) = upload(name);
+        let is_untimed = name.ends_with("h264") || name.ends_with("mjpeg");
+        assert_eq!((&media["frames"], items(&media["warnings"]).len()), (&json!(100), is_untimed.into()), "{name}");
+        for wanted in (0..100).map(|step| step * 37 % 100) {
+            let picture = frame(&server, &id, wanted);
+            let bit =
+                |bit: u32| usize::from(picture.get_pixel((2 * bit + 1) * picture.width() / 20, 32)[1] > 128) << bit;
+            assert_eq!((0..10).map(bit).sum::<usize>(), wanted, "{name}");
+        }
+        let expected = Vec::from_iter((0..100).map(|frame| f64::from(frame) / 25.0));
+        clips::assert_times(&save_playable(&server, &media), &expected, name);
+    }
+    for (name, frames, place) in [("half-zeroed.mp4", 100, "4.00 s to its end"), ("hole.mkv", 175, "4.00 s to 5.00 s")]
+    {
+        let (_, media) = upload(name);
+        assert!(media["frames"] == frames && text(&media["warnings"][0]).contains(place), "{media}");
+    }
+    let truck = image::open(shared_media("scenes/truck.jpg")).unwrap().thumbnail_exact(360, 240);
+    for name in ["12-bit.png", "thermal.tiff", "float.tiff", "photo.heic", "photo.avif"] {
+        let expected = if name.starts_with("photo") { truck.to_rgb8() } else { truck.grayscale().into_rgb8() };
+        let error = difference(&frame(&server, &upload(name).0, 0), &expected);
+        assert!(error < 12.0, "{name} is off by {error}");
+    }
+}

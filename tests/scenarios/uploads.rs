@@ -64,7 +64,7 @@ fn what_cannot_be_used_is_refused_with_its_cause_and_leaves_nothing() {
         (Vec::new(), "empty"),
         (b"just some words".to_vec(), "not a video or photo"),
         (ffmpeg("-f lavfi -i sine=d=1 -c:a aac -f matroska -", &[]).unwrap(), "only audio"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic".to_vec(), "HEIC"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic".to_vec(), "cannot be decoded"),
         (whole[..whole.len() / 2].to_vec(), "no readable index"),
         (std::fs::read(photo("cat.png")).unwrap()[..60].to_vec(), "cannot be decoded"),
         (playlist(format!("http://{}/a.ts", bait.local_addr().unwrap())), "not a video or photo"),

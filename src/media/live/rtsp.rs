@@ -128,7 +128,7 @@ impl Rtsp {
         let stream = self.input.stream(self.stream).ok_or(AvError::StreamNotFound)?;
         let (coding, tick_secs) = (Coding::stream(stream.parameters().clone()), f64::from(stream.time_base()));
         let (is_jpeg, mut decoder, limits) =
-            (stream.parameters().id() == Id::MJPEG, Decoder::open(&stream, Purpose::Live)?, self.limits);
+            (stream.parameters().id() == Id::MJPEG, Decoder::open(stream.parameters(), Purpose::Live)?, self.limits);
         let (mut offset_secs, mut stream_secs) = (None, 0.0);
         let mut receive = |rtsp: &mut Self| -> Result<_> {
             let packet = rtsp.next_packet()?;

@@ -101,7 +101,10 @@ impl VideoTrack for Transcoder<'_> {
             && let Some(frame) = self.frames.next()
         {
             let (width, height) = self.encoder.size;
-            self.encoder.push(&self.reader.read(frame)?.render(width, height)?, self.timeline.ticks[frame as usize])?;
+            // A frame that gives no picture is black, so that the player still has every frame.
+            let picture = self.reader.read_any(frame)?.map(|picture| picture.render(width, height)).transpose()?;
+            self.encoder
+                .push(&picture.unwrap_or_else(|| RgbImage::new(width, height)), self.timeline.ticks[frame as usize])?;
             if self.frames.is_empty() {
                 self.encoder.finish()?;
             }

@@ -45,7 +45,10 @@ pub fn write(
         Playback::Transcode => Box::new(h264::Transcoder::add_to(&mut output, source, index)?),
         _ => Box::new(remux::Remuxer::add_to(&mut output, source, timeline)?),
     };
-    let mut audio = AudioTrack::add_to(&mut output, source, timeline, is_webm)?;
+    let mut audio = match index.animation_format() {
+        Some(_) => None,
+        None => AudioTrack::add_to(&mut output, source, timeline, is_webm)?,
+    };
     start(&mut output)?;
 
     let mut frames_done = 0;

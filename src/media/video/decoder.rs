@@ -1,8 +1,8 @@
 //! A video decoder whose pictures carry the number of the packet that made them.
 
-use ffmpeg_next::codec::{Context, Id};
+use ffmpeg_next::codec::{Context, Id, Parameters};
 use ffmpeg_next::frame::Video;
-use ffmpeg_next::{Dictionary, Discard, Error as AvError, Packet, Stream, decoder};
+use ffmpeg_next::{Dictionary, Discard, Error as AvError, Packet, decoder};
 
 use crate::error::{Code, Result};
 
@@ -15,6 +15,8 @@ pub enum Purpose {
     Probe,
     /// To learn which packets give a picture.
     Index,
+    /// To learn which packets are damaged.
+    Check,
     /// To read frames that the index knows to be whole.
     Read,
     /// To show each picture as soon as its packet has come.
@@ -29,27 +31,37 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn open(stream: &Stream, purpose: Purpose) -> Result<Self> {
-        let id = stream.parameters().id();
+    pub fn open(parameters: Parameters, purpose: Purpose) -> Result<Self> {
+        let id = parameters.id();
         let unsupported = |_| {
             Code::UnsupportedMedia
                 .because(format!("this FFmpeg cannot decode the video's codec ({}); convert it to H.264", id.name()))
         };
         // Threads wait on each other's frames, so one more than the cores keeps those busy.
-        let threads =
-            if purpose == Purpose::Probe { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) + 1 };
+        let threads = if matches!(purpose, Purpose::Probe | Purpose::Check) {
+            1
+        } else {
+            std::thread::available_parallelism().map_or(1, usize::from) + 1
+        };
         let mut options = Dictionary::new();
         options.set("threads", &threads.min(MAX_THREADS).to_string());
         if purpose == Purpose::Live {
             // A thread for each frame would hold that many frames back.
             options.set("thread_type", "slice");
         }
-        if purpose == Purpose::Read {
+        if purpose == Purpose::Index {
+            // Nobody looks at these pictures.
+            options.set("skip_loop_filter", "all");
+        }
+        // H.264's decoder marks a picture that it had to patch up. Others only tell if made to fail.
+        if purpose == Purpose::Check && id != Id::H264 {
+            options.set("err_detect", "+explode");
+        }
+        if matches!(purpose, Purpose::Read | Purpose::Check) {
             // The decoder doubts some whole pictures after a seek, and would drop them.
             options.set("flags", "+output_corrupt");
         }
-        let decoder =
-            Context::from_parameters(stream.parameters())?.decoder().open_as_with(id, options).map_err(unsupported)?;
+        let decoder = Context::from_parameters(parameters)?.decoder().open_as_with(id, options).map_err(unsupported)?;
         Ok(Self { decoder, can_skip: id == Id::H264, has_ended: false })
     }
 
@@ -80,15 +92,30 @@ impl Decoder {
                 // Each thread may still hold one damaged packet.
                 Err(_) if self.has_ended && errors_at_end <= MAX_THREADS => errors_at_end += 1,
                 Err(_) if self.has_ended => return Ok(None),
-                Err(AvError::Other { errno: libc::EAGAIN }) => self.send(feed()?),
+                // A packet that is refused is damaged, and the pictures around it still count.
+                Err(AvError::Other { errno: libc::EAGAIN }) => _ = self.send(feed()?),
                 Err(_) => {}
             }
         }
     }
 
-    fn send(&mut self, packet: Option<(Packet, u32, bool)>) {
-        // A packet that is refused is damaged, and the pictures around it still count.
-        let _ = match packet {
+    /// The numbers of those packets that are refused, or whose pictures had to be patched up.
+    pub fn failures<'a>(&mut self, packets: impl Iterator<Item = &'a (u32, Packet)>) -> Vec<u32> {
+        let (mut failures, mut picture) = (Vec::new(), Video::empty());
+        for numbered in packets.map(Some).chain([None]) {
+            if !self.send(numbered.map(|(number, packet)| (packet.clone(), *number, true))) {
+                failures.extend(numbered.map(|(number, _)| number));
+            }
+            while self.decoder.receive_frame(&mut picture).is_ok() {
+                failures.extend(picture.pts().filter(|_| was_patched_up(&picture)).map(|number| number as u32));
+            }
+        }
+        failures
+    }
+
+    /// Returns whether the packet was taken.
+    fn send(&mut self, packet: Option<(Packet, u32, bool)>) -> bool {
+        let outcome = match packet {
             Some((mut packet, number, is_wanted)) => {
                 packet.set_pts(Some(number.into()));
                 packet.set_dts(None);
@@ -104,5 +131,12 @@ impl Decoder {
                 self.decoder.send_eof()
             }
         };
+        outcome.is_ok()
     }
+}
+
+/// Whether the decoder filled in parts of the picture that it could not decode.
+pub fn was_patched_up(picture: &Video) -> bool {
+    // SAFETY: the frame is live, and the wrapper has no getter for this.
+    unsafe { (*picture.as_ptr()).decode_error_flags != 0 }
 }

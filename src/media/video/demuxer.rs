@@ -6,41 +6,41 @@ use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::media::Type;
 use ffmpeg_next::{Dictionary, Error as AvError, Packet, Rational, Stream, ffi};
 
+use super::log::{prepare_ffmpeg, watching};
 use super::timeline::Keyframe;
 use crate::error::{Code, Result};
 use crate::media::Readable;
-use crate::media::container::{Container, DEMUXERS};
+use crate::media::container::{self, Container};
 
 pub struct Demuxer {
     input: Input,
     pub container: Container,
-    /// Whether reading stopped at data that makes no sense, before the end of the file.
+    /// Whether data that makes no sense was stepped over, since this was last cleared.
     pub met_damage: bool,
-}
-
-/// Its messages about damaged files would go to standard error, outside the log.
-pub fn prepare_ffmpeg() {
-    static PREPARED: std::sync::Once = std::sync::Once::new();
-    PREPARED.call_once(|| {
-        ffmpeg_next::log::set_level(ffmpeg_next::log::Level::Quiet);
-        // Without this, its errors have no text.
-        ffmpeg_next::util::error::register_all();
-    });
 }
 
 impl Demuxer {
     pub fn open(source: &dyn Readable) -> Result<Self> {
         prepare_ffmpeg();
         let mut options = Dictionary::new();
-        options.set("format_whitelist", DEMUXERS);
+        options.set("format_whitelist", &container::allowed_demuxers());
         options.set("protocol_whitelist", "none");
         let stream = StreamIo::from_read_seek(source.reader()?)?;
         let input = ffmpeg_next::format::input_from_stream(stream, None, Some(options)).map_err(|_| {
             Code::UnsupportedMedia.because(
-                "the file is not a video or photo that can be opened (audio alone is not enough); use MP4, MOV, MKV, WebM, AVI, MPEG-TS, JPEG, PNG, WebP, GIF, TIFF or BMP",
+                "the file is not a video or photo that can be opened; audio alone, a playlist or an archive is not enough",
             )
         })?;
         Ok(Self { container: Container::of_demuxer(input.format().name()), input, met_damage: false })
+    }
+
+    pub fn content_type(&self, head: &[u8]) -> &'static str {
+        container::content_type(self.input.format().name(), head)
+    }
+
+    /// The length that the file's header states, or that FFmpeg estimates.
+    pub fn duration_secs(&self) -> f64 {
+        self.input.duration().max(0) as f64 / f64::from(ffi::AV_TIME_BASE)
     }
 
     pub fn stream(&self, index: usize) -> Result<Stream<'_>> {
@@ -76,26 +76,42 @@ impl Demuxer {
     /// The next packet of `stream`. A failed read is an error, and never looks like the end.
     pub fn next_packet(&mut self, stream: usize) -> Result<Option<Packet>> {
         loop {
-            let mut packet = Packet::empty();
-            match packet.read(&mut self.input) {
+            let (mut packet, position) = (Packet::empty(), self.position());
+            // SAFETY: the pointer is only compared.
+            let (outcome, has_complained) =
+                watching(unsafe { self.input.as_ptr() }.cast(), || packet.read(&mut self.input));
+            self.met_damage |= has_complained;
+            match outcome {
                 Ok(()) if packet.stream() == stream && packet.size() > 0 => return Ok(Some(packet)),
                 Ok(()) | Err(AvError::Other { errno: libc::EAGAIN }) => {}
                 Err(AvError::Eof) => return Ok(None),
-                // SAFETY: an open context has its I/O context.
-                Err(error) if unsafe { (*(*self.input.as_ptr()).pb).error } < 0 => return Err(error.into()),
+                Err(error) if self.io().error < 0 => return Err(error.into()),
                 Err(_) => {
                     self.met_damage = true;
-                    return Ok(None);
+                    if self.position() <= position {
+                        return Ok(None);
+                    }
                 }
             }
         }
     }
 
+    /// In the file, in bytes.
+    fn position(&self) -> i64 {
+        // SAFETY: an open context has its I/O context, and a seek by nothing changes nothing.
+        unsafe { ffi::avio_seek((*self.input.as_ptr()).pb, 0, libc::SEEK_CUR) }
+    }
+
+    fn io(&self) -> &ffi::AVIOContext {
+        // SAFETY: an open context has its I/O context.
+        unsafe { &*(*self.input.as_ptr()).pb }
+    }
+
     /// Moves to somewhere near `keyframe`, usually just before it. Returns whether it moved.
     pub fn seek(&mut self, stream: usize, keyframe: &Keyframe) -> bool {
-        let (target, flags) = match self.container {
-            Container::MpegTs => (keyframe.position, ffi::AVSEEK_FLAG_BYTE),
-            _ => (keyframe.timestamp, ffi::AVSEEK_FLAG_BACKWARD),
+        let (target, flags) = match self.container.is_stream() {
+            true => (keyframe.position, ffi::AVSEEK_FLAG_BYTE),
+            false => (keyframe.timestamp, ffi::AVSEEK_FLAG_BACKWARD),
         };
         // SAFETY: the context is open, and FFmpeg checks the stream index.
         unsafe { ffi::av_seek_frame(self.input.as_mut_ptr(), stream as i32, target, flags) >= 0 }
@@ -109,7 +125,7 @@ impl Demuxer {
     pub fn clock(&self, stream: usize) -> Result<Clock> {
         const JUMP_SECS: f64 = 10.0;
         let jump_ticks = (JUMP_SECS / f64::from(self.stream(stream)?.time_base())) as i64;
-        Ok(Clock { jump_ticks: (self.container == Container::MpegTs).then_some(jump_ticks), offset: 0, last: None })
+        Ok(Clock { jump_ticks: self.container.is_stream().then_some(jump_ticks), offset: 0, last: None })
     }
 }
 
@@ -124,7 +140,7 @@ pub fn pixel_aspect(input: &Input, stream: usize, frame: Option<&ffmpeg_next::Fr
     Ok(if aspect.numerator() > 0 && aspect.denominator() > 0 { aspect } else { Rational(1, 1) })
 }
 
-/// Closes the jumps in an MPEG-TS stream's timestamps where recordings were joined.
+/// Closes the jumps in a stream's timestamps where recordings were joined.
 pub struct Clock {
     jump_ticks: Option<i64>,
     offset: i64,

@@ -4,25 +4,29 @@ use ffmpeg_next::codec::{Id, packet::side_data};
 use ffmpeg_next::frame::{self, Video};
 use image::metadata::Orientation;
 
+use super::damage;
 use super::decoder::{Decoder, Purpose};
 use super::demuxer::Demuxer;
 use super::playback::{self, Traits};
 use super::scan::{NO_TICK, Scan, ScannedPacket, scan};
 use super::timeline::{Keyframe, Timeline};
 use crate::error::{Code, Result, fail};
-use crate::media::container::Container;
+use crate::media::container::{self, Container};
 use crate::media::geometry::{Geometry, orientation_of_matrix};
 use crate::media::index::CUT_SHORT_WARNING;
-use crate::media::{Index, Limits, Playback, Source};
+use crate::media::{Index, Limits, Playback, Source, memory};
 
 /// Interlaced streams may hold one packet per field, which this many frames would reveal.
 const INTERLACED_TRIAL_FRAMES: usize = 12;
 /// MPEG-4's "no change" packets, which give no picture, are shorter than this.
 const SMALLEST_PICTURE_BYTES: usize = 20;
+const MISPLACED_FRAMES: u64 = 8;
+/// A decoder holds up to about 16 pictures.
+const DECODER_BYTES_PER_PIXEL: u64 = 24;
 
 pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
-    let mut demuxer = Demuxer::open(source).map_err(|error| match head.get(4..8) {
-        Some(b"ftyp") if error.code == Code::UnsupportedMedia => error.code.because(
+    let mut demuxer = Demuxer::open(source).map_err(|error| match container::brand(head) {
+        Some(_) if error.code == Code::UnsupportedMedia => error.code.because(
             "this MP4 or MOV file has no readable index, which happens when a recording or a copy is cut short; copy it again, or repair it",
         ),
         _ => error,
@@ -40,6 +44,8 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
     if time_base.numerator() <= 0 || time_base.denominator() <= 0 {
         fail!(UnsupportedMedia, "the video has no valid time base; convert it to MP4");
     }
+    let _memory =
+        memory::reserve((declared_width.unsigned_abs(), declared_height.unsigned_abs()), DECODER_BYTES_PER_PIXEL)?;
     let matrix = video.side_data().find(|data| data.kind() == side_data::Type::DisplayMatrix);
     let stream_orientation = matrix.map(|matrix| orientation_of_matrix(matrix.data()));
     let audio_codec = demuxer.main_audio().map(|audio| audio.parameters().id());
@@ -48,16 +54,22 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
     demuxer.select(&[stream]);
     let mut scan = scan(&mut demuxer, stream, limits)?;
     let mut structure = container.inspect(source.open()?)?;
-    structure.is_cut_short |= demuxer.met_damage;
+    let ends_early = demuxer.met_damage && span_secs(&scan, time_base.into()) + 1.0 < demuxer.duration_secs();
+    let ends_in_a_picture = match &scan.packets[..] {
+        [.., before, last] if last.is_lost && !before.is_lost => true,
+        _ => scan.last_is_incomplete && !container.is_stream(),
+    };
     // MPEG-TS does not record how long a video packet should be.
-    if structure.is_cut_short && (scan.last_is_incomplete || container == Container::MpegTs) {
+    if ends_in_a_picture || (structure.is_cut_short && container == Container::MpegTs) {
         scan.packets.pop();
     }
+    structure.is_cut_short |= ends_early || ends_in_a_picture;
 
     let mut pictures = Pictures::open(source, stream, &scan, Purpose::Probe)?;
-    let Some((first_packet, first)) = pictures.next()? else {
-        fail!(UnsupportedMedia, "no frame of the video can be decoded; it is damaged, encrypted or cut short")
+    let undecodable = || {
+        Code::UnsupportedMedia.because("no frame of the video can be decoded; it is damaged, encrypted or cut short")
     };
+    let (first_packet, first) = pictures.next()?.ok_or_else(undecodable)?;
     let has_true_timestamps =
         scan.packets.iter().all(|packet| packet.pts != NO_TICK) && (container != Container::Avi || reorder_depth == 0);
     let is_one_frame_a_packet = matches!(codec, Id::H264 | Id::HEVC | Id::VP8 | Id::VP9 | Id::AV1 | Id::MPEG2VIDEO)
@@ -71,6 +83,9 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
         Some(shown) => shown,
         None => Pictures::open(source, stream, &scan, Purpose::Index)?.packet_numbers(usize::MAX)?,
     };
+    if shown.is_empty() {
+        return Err(undecodable());
+    }
 
     let frame_matrix = first.side_data(frame::side_data::Type::DisplayMatrix);
     let orientation = stream_orientation.or(frame_matrix.map(|matrix| orientation_of_matrix(matrix.data())));
@@ -81,7 +96,7 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
 
     let (mut timeline, was_retimed) =
         timeline(&scan, shown, has_true_timestamps, stream, (time_base.numerator(), time_base.denominator()));
-    let content_type = container.content_type(head);
+    let content_type = demuxer.content_type(head);
     let playback = playback::plan(
         &Traits {
             container,
@@ -90,6 +105,7 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
             codec,
             audio_codec,
             has_other_video,
+            is_damaged: scan.packets.iter().any(|packet| packet.is_lost),
             changes_size: scan.changes_size,
             refreshes_gradually: scan.refreshes_gradually,
             was_retimed,
@@ -104,15 +120,29 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
         let origin_tick = timeline.origin_tick;
         timeline.ticks.iter_mut().chain([&mut timeline.end_tick]).for_each(|tick| *tick -= origin_tick);
     }
-    let warnings = structure.is_cut_short.then(|| CUT_SHORT_WARNING.to_owned()).into_iter().collect();
+    let assumed_rate = (container == Container::Raw).then(|| {
+        let frames_per_sec = timeline.ticks.len() as f64 / timeline.secs(timeline.end_tick - timeline.ticks[0]);
+        format!(
+            "The file has no timestamps, so {} frames a second was assumed.",
+            (frames_per_sec * 100.0).round() / 100.0
+        )
+    });
+    let cut_short = structure.is_cut_short.then(|| CUT_SHORT_WARNING.to_owned());
+    let warnings = [cut_short, damage::warning(&scan.packets, &timeline), assumed_rate].into_iter().flatten().collect();
     Ok(Index { content_type: content_type.to_owned(), playback, warnings, geometry, timeline: Some(timeline) })
+}
+
+/// From the earliest timestamp to the latest.
+fn span_secs(scan: &Scan, tick_secs: f64) -> f64 {
+    let ticks = || scan.packets.iter().map(|packet| packet.pts).filter(|tick| *tick != NO_TICK);
+    ticks().max().zip(ticks().min()).map_or(0.0, |(last, first)| (last - first) as f64 * tick_secs)
 }
 
 /// The packets that show a frame, in the order shown. Those ahead of the first picture depend on
 /// data from before the file's start.
 fn shown_by_timestamp(scan: &Scan, first_packet: u32) -> Vec<u32> {
     let place = |packet: u32| (scan.packets[packet as usize].pts, packet);
-    let is_shown = |packet: &u32| !scan.packets[*packet as usize].is_hidden && place(*packet) >= place(first_packet);
+    let is_shown = |packet: &u32| scan.packets[*packet as usize].is_shown() && place(*packet) >= place(first_packet);
     let mut shown: Vec<u32> = (0..scan.packets.len() as u32).filter(is_shown).collect();
     shown.sort_by_key(|packet| place(*packet));
     shown
@@ -155,12 +185,27 @@ fn timeline(
     // A browser can only seek to a frame that has a time of its own.
     let millisecond_ticks = (i64::from(time_base.1) / i64::from(time_base.0) / 1000).max(1);
     let mut was_retimed = !has_true_timestamps;
+    // An interlaced stream may have a packet for each field.
+    let packets_per_frame =
+        (scan.packets.iter().filter(|packet| packet.is_shown()).count() as f64 / ticks.len() as f64).round();
+    let frame_ticks = scan.last_duration_ticks * if packets_per_frame == 2.0 { 2 } else { 1 };
     if ticks[0] == NO_TICK {
         ticks[0] = 0;
     }
+    // A stream that stamps only a few of its frames can put a stamp on a neighbour.
+    let steady = (0..ticks.len() as i64).map(|frame| ticks[0].saturating_add(frame.saturating_mul(frame_ticks)));
+    let is_close = |(steady, tick): (i64, &i64)| {
+        *tick == NO_TICK || tick.abs_diff(steady) <= MISPLACED_FRAMES * frame_ticks as u64
+    };
+    if !has_true_timestamps
+        && scan.packets.iter().filter(|packet| packet.pts == NO_TICK).count() * 2 > ticks.len()
+        && steady.clone().zip(&ticks).all(is_close)
+    {
+        ticks = steady.collect();
+    }
     for frame in 1..ticks.len() {
         if ticks[frame] <= ticks[frame - 1] {
-            let step = if ticks[frame] == NO_TICK { scan.last_duration_ticks } else { 0 };
+            let step = if ticks[frame] == NO_TICK { frame_ticks } else { 0 };
             (ticks[frame], was_retimed) = (ticks[frame - 1].saturating_add(step.max(millisecond_ticks)), true);
         }
     }
@@ -201,7 +246,7 @@ impl<'a> Pictures<'a> {
     fn open(source: &Source, stream: usize, scan: &'a Scan, purpose: Purpose) -> Result<Self> {
         let mut demuxer = Demuxer::open(source)?;
         demuxer.select(&[stream]);
-        let decoder = Decoder::open(&demuxer.stream(stream)?, purpose)?;
+        let decoder = Decoder::open(demuxer.stream(stream)?.parameters(), purpose)?;
         Ok(Self { demuxer, decoder, stream, scan, numbers: 0..scan.packets.len() as u32 })
     }
 
@@ -214,7 +259,7 @@ impl<'a> Pictures<'a> {
                 .map(|(packet, number)| (packet, number, true)))
         };
         while let Some((number, picture)) = self.decoder.next_picture(&mut feed)? {
-            if self.scan.packets.get(number as usize).is_some_and(|packet| !packet.is_hidden) {
+            if self.scan.packets.get(number as usize).is_some_and(ScannedPacket::is_shown) {
                 return Ok(Some((number, picture)));
             }
         }

@@ -5,10 +5,12 @@
 //! `Timeline` maps that number to a frame.
 
 mod colour;
+mod damage;
 mod decoder;
 mod demuxer;
 mod headers;
 mod indexer;
+mod log;
 mod playback;
 mod reader;
 mod scaler;
@@ -19,9 +21,10 @@ mod tone_map;
 
 pub use colour::RgbConverter;
 pub use decoder::{Decoder, Purpose};
-pub use demuxer::{Clock, Demuxer, pixel_aspect, prepare_ffmpeg};
+pub use demuxer::{Clock, Demuxer, pixel_aspect};
 pub use indexer::index;
+pub use log::prepare_ffmpeg;
 pub use reader::VideoReader;
 pub use scaler::{Colours, Planes, Scaler};
-pub use still::decode_tiff;
+pub use still::decode_still;
 pub use timeline::Timeline;

@@ -17,6 +17,7 @@ pub struct Traits<'a> {
     pub codec: Id,
     pub audio_codec: Option<Id>,
     pub has_other_video: bool,
+    pub is_damaged: bool,
     pub changes_size: bool,
     pub refreshes_gradually: bool,
     pub was_retimed: bool,
@@ -38,7 +39,8 @@ pub fn plan(file: &Traits, first_picture: &Video, timeline: &Timeline) -> Playba
 
     let is_upright = file.orientation == NoTransforms;
     let has_webm_audio = matches!(file.audio_codec, None | Some(Id::OPUS | Id::VORBIS));
-    let is_sound = !(file.structure.is_cut_short
+    let is_sound = !(file.is_damaged
+        || file.structure.is_cut_short
         || file.structure.lacks_seek_table
         || file.was_retimed
         || file.seeks_land_late

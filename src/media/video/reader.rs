@@ -4,10 +4,10 @@ use ffmpeg_next::Packet;
 use ffmpeg_next::frame::Video;
 
 use super::colour::RgbConverter;
-use super::decoder::{Decoder, Purpose};
+use super::decoder::{Decoder, Purpose, was_patched_up};
 use super::demuxer::Demuxer;
 use super::timeline::Timeline;
-use crate::error::{Result, fail};
+use crate::error::Result;
 use crate::media::geometry::Geometry;
 use crate::media::{Index, Picture, Readable};
 
@@ -48,7 +48,8 @@ impl VideoReader {
         })
     }
 
-    pub fn read(&mut self, source: &dyn Readable, index: &Index, frame: u32) -> Result<Picture> {
+    /// `None` where the frame gives no picture. Otherwise also whether all of the picture decoded.
+    pub fn read(&mut self, source: &dyn Readable, index: &Index, frame: u32) -> Result<Option<(Picture, bool)>> {
         let timeline = Timeline::of(index);
         let mut keyframe = timeline.keyframe_for(frame);
         let mut run = match self.is_near(index, frame).then(|| self.run.take()).flatten() {
@@ -66,14 +67,14 @@ impl VideoReader {
             run = self.start_at(source, timeline, keyframe)?;
             run.advance_to(frame, &mut self.packets, timeline)?;
         }
-        // Where a frame does not decode, a player goes on showing the one before it.
         let run = self.run.insert(run);
-        let Some((_, picture)) = run.current.as_ref().or(run.upcoming.as_ref()) else {
-            fail!(UnsupportedMedia, "frame {frame} cannot be decoded; the file is damaged there")
-        };
+        let Some((_, picture)) = run.current.as_ref().filter(|(reached, _)| *reached == frame) else { return Ok(None) };
         let aspect = self.packets.demuxer.pixel_aspect(timeline.stream, Some(picture))?;
         let shape = Geometry::new((picture.width(), picture.height()), aspect.into(), index.geometry.orientation());
-        Ok(Picture { pixels: self.converter.convert(picture)?, shape, canvas: index.geometry })
+        Ok(Some((
+            Picture { pixels: self.converter.convert(picture)?, shape, canvas: index.geometry },
+            !was_patched_up(picture),
+        )))
     }
 
     /// A new decoder at a keyframe, or at the start of the file. Being new, it remembers nothing
@@ -81,7 +82,7 @@ impl VideoReader {
     fn start_at(&mut self, source: &dyn Readable, timeline: &Timeline, keyframe: Option<usize>) -> Result<Run> {
         self.run = None;
         self.packets.go_to(source, timeline, keyframe)?;
-        let mut decoder = Decoder::open(&self.packets.demuxer.stream(timeline.stream)?, Purpose::Read)?;
+        let mut decoder = Decoder::open(self.packets.demuxer.stream(timeline.stream)?.parameters(), Purpose::Read)?;
         if let Some(first_packet) = self.first_packet.as_ref().filter(|_| self.packets.next_number > 0) {
             decoder.prime(first_packet);
         }
@@ -139,12 +140,12 @@ impl Packets {
         let wanted = keyframe.map_or(0, |keyframe| timeline.keyframes[keyframe].packet);
         // Demuxers may land late, so each try aims further back. Counting from the start never
         // fails, and only a file that is opened afresh gives its first packet the palette.
-        let mut aims = [0, 1, 4, 32].into_iter().filter_map(|back| keyframe.filter(|_| wanted > 0)?.checked_sub(back));
+        let earlier = keyframe.filter(|_| wanted > 0).map_or(&[][..], |keyframe| &timeline.keyframes[..=keyframe]);
+        let recognizable = || earlier.iter().rev().filter(|keyframe| keyframe.position >= 0);
+        let mut aims = [0, 1, 4, 32].into_iter().filter_map(|back| recognizable().nth(back));
         let mut is_placed = self.next_number == wanted;
         while !is_placed && let Some(aim) = aims.next() {
-            is_placed = self.demuxer.seek(self.stream, &timeline.keyframes[aim])
-                && self.find_place(timeline)?
-                && self.next_number <= wanted;
+            is_placed = self.demuxer.seek(self.stream, aim) && self.find_place(timeline)? && self.next_number <= wanted;
         }
         if !is_placed {
             *self = Self::open(source, timeline)?;

@@ -45,9 +45,7 @@ impl Scaler {
     /// Converts between YUV and RGB, in either direction, keeping the size.
     pub fn convert(&mut self, source: &Video, planes: Planes, to: Pixel, colours: Colours) -> Result<Video> {
         let (line_step, first_line) = match planes {
-            Planes::Field { is_top } if source.height().is_multiple_of(4) && source.format() != Pixel::PAL8 => {
-                (2, usize::from(!is_top))
-            }
+            Planes::Field { is_top } if has_even_planes(source) => (2, usize::from(!is_top)),
             _ => (1, 0),
         };
         let size = (source.width(), source.height());
@@ -69,7 +67,7 @@ impl Scaler {
             });
             let strides = from.linesize.map(|stride| stride * line_step as i32);
             let lines = conversion.source_lines as i32;
-            ffi::sws_scale(
+            let status = ffi::sws_scale(
                 context.as_mut_ptr(),
                 starts.as_ptr(),
                 strides.as_ptr(),
@@ -78,9 +76,19 @@ impl Scaler {
                 into.data.as_ptr(),
                 into.linesize.as_ptr(),
             );
+            if status < 0 {
+                return Err(ffmpeg_next::Error::from(status).into());
+            }
         }
         Ok(target)
     }
+}
+
+/// Whether every plane splits into two fields of whole lines. Chroma planes can have a quarter of the lines.
+fn has_even_planes(picture: &Video) -> bool {
+    let chroma_step = picture.format().descriptor().map(|format| 1 << format.log2_chroma_h());
+    picture.format() != Pixel::PAL8
+        && chroma_step.is_some_and(|step: u32| picture.height().is_multiple_of(2 * step.max(2)))
 }
 
 impl Conversion {

@@ -1,12 +1,13 @@
-//! One pass over a stream's packets, without decoding.
+//! One pass over a stream's packets, which decodes only what may be damaged.
 
 use ffmpeg_next::codec::{Context, Id, packet::side_data};
 use ffmpeg_next::{Packet, ffi};
 
+use super::damage::DamageFinder;
 use super::demuxer::Demuxer;
 use super::headers::{Header, HeaderParser};
 use super::timeline::Keyframe;
-use crate::error::{Result, fail};
+use crate::error::Result;
 use crate::media::Limits;
 
 /// A timestamp that the container does not have.
@@ -19,6 +20,15 @@ pub struct ScannedPacket {
     pub dts: i64,
     /// The container or the codec says that this packet shows nothing.
     pub is_hidden: bool,
+    pub is_key: bool,
+    /// It is damaged, or its picture needs one that is.
+    pub is_lost: bool,
+}
+
+impl ScannedPacket {
+    pub fn is_shown(&self) -> bool {
+        !self.is_hidden && !self.is_lost
+    }
 }
 
 #[derive(Default)]
@@ -40,11 +50,10 @@ pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan
     let mut headers = HeaderParser::new(Context::from_parameters(demuxer.stream(stream)?.parameters())?);
     let mut clock = demuxer.clock(stream)?;
     let mut scan = Scan { smallest_packet_bytes: usize::MAX, ..Scan::default() };
+    let mut damage = DamageFinder::new(demuxer.stream(stream)?.parameters().clone());
     let (mut first_size, mut latest_pts) = (None, NO_TICK);
     while let Some(packet) = demuxer.next_packet(stream)? {
-        if scan.packets.len() == limits.frames {
-            fail!(TooLarge, "the video has more than {} frames; split it or raise `max_frames`", limits.frames);
-        }
+        limits.check_frames(scan.packets.len() + 1)?;
         let data = packet.data().unwrap_or_default();
         let header = packet.is_key().then(|| headers.parse(codec, data)).flatten();
         if let Some(Header { size, .. }) = header {
@@ -69,15 +78,22 @@ pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan
         let tick = |timestamp: Option<i64>| {
             timestamp.filter(|tick| tick.abs() < MAX_TICK).map_or(NO_TICK, |tick| tick + offset)
         };
-        let scanned =
-            ScannedPacket { pts: tick(packet.pts()), dts: tick(packet.dts()), is_hidden: is_hidden(codec, &packet) };
+        let scanned = ScannedPacket {
+            pts: tick(packet.pts()),
+            dts: tick(packet.dts()),
+            is_hidden: is_hidden(codec, &packet),
+            is_key: packet.is_key(),
+            is_lost: false,
+        };
         if !scanned.is_hidden && scanned.pts >= latest_pts {
             (latest_pts, scan.last_duration_ticks) = (scanned.pts, packet.duration().clamp(0, MAX_TICK));
         }
         scan.smallest_packet_bytes = scan.smallest_packet_bytes.min(data.len());
         scan.last_is_incomplete = packet.is_corrupt();
         scan.packets.push(scanned);
+        damage.push(packet, std::mem::take(&mut demuxer.met_damage))?;
     }
+    damage.finish(&mut scan.packets, demuxer.container.is_stream() || demuxer.met_damage)?;
     Ok(scan)
 }
 
