@@ -190,13 +190,17 @@ impl Walk {
     fn elements(&mut self, structure: &mut Structure) -> io::Result<()> {
         const SEGMENT: u64 = 0x0853_8067;
         const CUES: u64 = 0x0C53_BB6B;
+        let mut is_whole = false;
         while self.remaining > 0 {
             let Some(id) = self.ebml_number()? else { break };
             structure.lacks_seek_table &= id != CUES;
             match self.ebml_number()? {
+                // In a segment that is all there, a part that runs past the end is damaged, not cut.
+                Some(body_bytes) if is_whole && body_bytes > self.remaining => break,
                 Some(body_bytes) if id != SEGMENT || body_bytes > self.remaining => self.skip(body_bytes)?,
-                // The segment, and a live recording's clusters of unknown size, are entered.
-                _ => {}
+                Some(_) => is_whole = true,
+                // A live recording's segment and clusters have no size, and are entered too.
+                None => {}
             }
         }
         Ok(())
