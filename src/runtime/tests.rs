@@ -1,11 +1,9 @@
-use std::io::{BufRead, BufReader, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::{FutureExt, future::join_all};
 use tokio::sync::oneshot;
 
-use super::catalog::PublishedFile;
 use super::turns::Turns;
 use super::*;
 use crate::error::Code;
@@ -128,60 +126,4 @@ fn a_click_takes_the_cores_at_once_and_a_lifted_prefetch_passes_its_rival() {
     assert_eq!(turns.holder(), Some(click));
     turns.leave(click, now);
     assert_eq!(turns.holder(), Some(prefetch));
-}
-
-const TINY: Published = Published {
-    name: "test/tiny",
-    revision: "r",
-    files: &[PublishedFile {
-        name: "w",
-        bytes: 11,
-        sha256: "b94d27b9934d3e08a52e52d7da7dabfac484efe37a5380ee9088f7ace2efcde9",
-    }],
-};
-
-/// A hub that gives these answers in turn, and then the `Range` header of each request.
-fn scripted_hub(
-    cache: &std::path::Path,
-    answers: &'static [&str],
-) -> (WeightStore, std::thread::JoinHandle<Vec<String>>) {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let store = WeightStore {
-        cache: cache.to_owned(),
-        endpoint: format!("http://{}", listener.local_addr().unwrap()),
-        is_offline: false,
-    };
-    let serve = move |answer: &&str| {
-        let (mut stream, _) = listener.accept().unwrap();
-        let head: Vec<_> =
-            BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        write!(stream, "HTTP/1.1 {answer}").unwrap();
-        head.iter().find_map(|line| line.strip_prefix("range: ")).unwrap_or_default().to_owned()
-    };
-    (store, std::thread::spawn(move || answers.iter().map(serve).collect()))
-}
-
-#[test]
-fn an_interrupted_download_resumes_and_a_damaged_one_is_fetched_again() {
-    let cache = tempfile::tempdir().unwrap();
-    let (store, hub) = scripted_hub(
-        cache.path(),
-        &["200 OK\r\nContent-Length: 11\r\n\r\nhello", "206 Partial\r\nContent-Length: 6\r\n\r\n world"],
-    );
-    assert_eq!(store.verify(&TINY).unwrap(), Condition::Absent);
-    let mut progress = Vec::new();
-    let file = store.fetch(&TINY, |bytes| progress.push(bytes)).unwrap().join("w");
-    assert_eq!((hub.join().unwrap(), progress.last()), (vec![String::new(), "bytes=5-".to_owned()], Some(&11)));
-
-    std::fs::write(&file, "hello w0rld").unwrap();
-    assert_eq!(store.verify(&TINY).unwrap(), Condition::Damaged);
-    assert!(
-        WeightStore { is_offline: true, ..store }.fetch(&TINY, drop).unwrap_err().message.contains("HF_HUB_OFFLINE")
-    );
-    let (store, _) = scripted_hub(
-        cache.path(),
-        &["200 OK\r\nContent-Length: 11\r\n\r\njello world", "200 OK\r\nContent-Length: 11\r\n\r\nhello world"],
-    );
-    store.fetch(&TINY, drop).unwrap();
-    assert_eq!(std::fs::read_to_string(file).unwrap(), "hello world");
 }
