@@ -69,9 +69,14 @@ impl Model for ChatModel {
             }
             Ok(tokens)
         };
+        // Since `transformers` 5, the image processor's settings are part of the processor's.
+        let image_processor = match read("processor_config.json").ok() {
+            Some(processor) if processor["image_processor"].is_object() => processor["image_processor"].clone(),
+            _ => read("preprocessor_config.json")?,
+        };
         let network = Vlm::load(folder, precision, &sample().map_err(candle_core::Error::msg)?)?;
         Ok(Self {
-            longest_side_pixels: read("preprocessor_config.json")?["size"]["longest_edge"]
+            longest_side_pixels: image_processor["size"]["longest_edge"]
                 .as_u64()
                 .map_or(network.tile_pixels, |pixels| pixels as u32),
             turn_ends: turn_ends.iter().filter_map(Value::as_u64).map(|id| id as u32).collect(),

@@ -1,5 +1,6 @@
 //! Networks on candle, written over the layers in `nn`.
 
+mod config;
 pub mod detr;
 mod mlp;
 mod pixels;
@@ -11,6 +12,8 @@ use std::path::Path;
 
 use candle_core::{Error, Result};
 use serde::de::DeserializeOwned;
+
+use self::config::read_config;
 
 /// Reads one of a checkpoint's JSON files.
 pub fn read_json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {

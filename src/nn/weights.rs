@@ -20,6 +20,7 @@ pub struct Checkpoint {
     file: File,
     metadata: Metadata,
     data_offset: u64,
+    renames: &'static [(&'static str, &'static str)],
     unused: Mutex<BTreeSet<String>>,
     uncalibrated: Mutex<Vec<Linear>>,
 }
@@ -39,7 +40,17 @@ impl Checkpoint {
             bail!("the file is cut short");
         }
         let unused = Mutex::new(metadata.tensors().into_keys().collect());
-        Ok(Self { file, metadata, data_offset, unused, uncalibrated: Mutex::default() })
+        Ok(Self { file, metadata, data_offset, renames: &[], unused, uncalibrated: Mutex::default() })
+    }
+
+    /// Also finds a tensor under the name that these replacements make of its own.
+    pub fn with_renames(self, renames: &'static [(&'static str, &'static str)]) -> Self {
+        Self { renames, ..self }
+    }
+
+    fn stored_name(&self, name: String) -> String {
+        let renamed = self.renames.iter().fold(name.clone(), |name, &(from, to)| name.replace(from, to));
+        if self.metadata.info(&renamed).is_some() { renamed } else { name }
     }
 
     pub fn root(&self, precision: Precision) -> Weights<'_> {
@@ -90,7 +101,7 @@ impl Weights<'_> {
 
     /// Reads only `count` of a tensor's rows.
     pub fn rows(&self, name: &str, shape: &[usize], (first, count): (usize, usize)) -> Result<Tensor> {
-        let name = format!("{}{name}", self.prefix);
+        let name = self.checkpoint.stored_name(format!("{}{name}", self.prefix));
         let Some(info) = self.checkpoint.metadata.info(&name) else { bail!("tensor {name} is missing") };
         if info.shape != shape {
             bail!("tensor {name} has shape {:?}, not {shape:?}", info.shape);

@@ -28,6 +28,7 @@ mod renditions;
 mod review;
 mod roles;
 mod sam2_accuracy;
+mod saved_folders;
 mod socket;
 mod support;
 mod tracking;

@@ -17,6 +17,9 @@ use super::pixels::{IMAGENET, calibration_picture};
 use crate::nn::{Activation, Checkpoint, Linear, Precision, Rows};
 
 const CALIBRATION_SIDE_PIXELS: u32 = 384;
+/// `transformers` 5 has these names for the same tensors, and saves them when `save_original_format` is off.
+const RENAMES: &[(&str, &str)] =
+    &[(".conv_encoder.", "."), (".out_proj.", ".o_proj."), (".fc1.", ".mlp.fc1."), (".fc2.", ".mlp.fc2.")];
 
 #[derive(Deserialize)]
 struct Config {
@@ -53,7 +56,7 @@ pub struct Found {
 
 impl Detr {
     pub fn load(folder: &Path, precision: Precision) -> Result<Self> {
-        let config: Config = super::read_json(folder, "config.json")?;
+        let config: Config = super::read_config(folder)?;
         let blocks = match (&*config.backbone, config.dilation) {
             ("resnet50", false) => [3, 4, 6, 3],
             ("resnet101", false) => [3, 4, 23, 3],
@@ -62,7 +65,7 @@ impl Detr {
         let labels: Vec<_> = (0..config.id2label.len())
             .map(|class| config.id2label.get(&class).cloned().unwrap_or_else(|| class.to_string()))
             .collect();
-        let checkpoint = Checkpoint::open(&folder.join("model.safetensors"))?;
+        let checkpoint = Checkpoint::open(&folder.join("model.safetensors"))?.with_renames(RENAMES);
         let (root, width) = (checkpoint.root(precision), config.d_model);
         let (projection, bias) = root.affine("model.input_projection", &[width, resnet::OUTPUT_CHANNELS, 1, 1])?;
         let model = Self {

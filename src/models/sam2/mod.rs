@@ -91,7 +91,7 @@ pub struct Candidate {
 
 impl Sam2 {
     pub fn load(folder: &Path, precision: Precision) -> Result<Self> {
-        let config: config::Config = super::read_json(folder, "config.json")?;
+        let config: config::Config = super::read_config(folder)?;
         let checkpoint = Checkpoint::open(&folder.join("model.safetensors"))?;
         let root = checkpoint.root(precision);
         let width = config.mask_decoder_config.hidden_size;

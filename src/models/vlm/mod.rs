@@ -32,7 +32,7 @@ pub struct Vlm {
 impl Vlm {
     /// `sample` is a typical conversation to calibrate on, where `None` is the place of a picture.
     pub fn load(folder: &Path, precision: Precision, sample: &[Option<u32>]) -> Result<Self> {
-        let config: Config = super::read_json(folder, "config.json")?;
+        let config: Config = super::read_config(folder)?;
         let checkpoint = Checkpoint::open(&folder.join("model.safetensors"))?;
         let (root, tile_pixels) = (checkpoint.root(precision), config.vision_config.image_size as u32);
         let (vision, picture) = Siglip::load(

@@ -93,7 +93,10 @@ impl<'a> Transfer<'a> {
                     0 => "check the connection and HF_TOKEN".to_owned(),
                     wait_secs => format!("try again in {wait_secs} seconds"),
                 };
-                fail!(Internal, "{shown_url} could not be downloaded ({cause}); {remedy}, or set the model to a folder");
+                fail!(
+                    Internal,
+                    "{shown_url} could not be downloaded ({cause}); {remedy}, or set the model to a folder"
+                );
             }
             std::thread::sleep(wait);
         }
