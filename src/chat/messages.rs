@@ -89,7 +89,7 @@ pub fn replayed(reply: &Reply) -> Value {
 }
 
 fn message(role: Speaker, content: Value, reasoning: &str, tool_calls: &[ToolCall]) -> Value {
-    // Text-only templates take a string, and picture templates take either.
+    // Text-only templates take a string. `omissions` makes parts of it for those that do not.
     let texts =
         content.as_array().and_then(|parts| parts.iter().map(|part| part["text"].as_str()).collect::<Option<String>>());
     let mut message = json!({ "role": role, "content": texts.map_or(content, Value::from) });

@@ -7,6 +7,7 @@ mod engine;
 mod images;
 mod messages;
 mod model;
+mod omissions;
 mod options;
 mod prefixes;
 mod reply;

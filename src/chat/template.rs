@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::messages::Conversation;
+use super::omissions;
 use super::reply::{Dialect, TOOL_CALL_OPEN};
 use crate::error::{Code, Result, fail};
 
@@ -62,11 +63,17 @@ impl Template {
         Ok(())
     }
 
-    pub fn render(&self, messages: Value, tools: Value, reasoning_effort: Option<&str>) -> Result<String> {
+    /// Fails rather than leave out a message's text.
+    pub fn render(&self, messages: Vec<Value>, tools: Value, reasoning_effort: Option<&str>) -> Result<String> {
         let mut context = self.special_tokens.clone();
-        (context["messages"], context["add_generation_prompt"]) = (messages, json!(true));
+        context["add_generation_prompt"] = json!(true);
         context["enable_thinking"] = json!(reasoning_effort != Some("none"));
         context["tools"] = if tools == json!([]) { Value::Null } else { tools };
+        omissions::render_all(messages, &|messages: &[Value]| self.fill(context.clone(), messages))
+    }
+
+    fn fill(&self, mut context: Value, messages: &[Value]) -> Result<String> {
+        context["messages"] = json!(messages);
         let rendered = self.environment.get_template("chat").and_then(|template| template.render(Serde(&context)));
         rendered.map_err(|error| {
             Code::BadRequest.because(format!("the model's chat template refused the messages: {error}"))

@@ -1,6 +1,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use loadtest::Socket;
 
+use crate::saved_folders::{SMOLVLM, saved_smolvlm};
 use crate::support::*;
 
 pub fn inline(bytes: &[u8], detail: &str) -> Value {
@@ -152,4 +153,28 @@ fn the_official_client_works_and_omitted_images_are_counted() {
         .json()
         .unwrap();
     assert_eq!([&reply["images_omitted"], &reply["images_encoded"]], [2, 0]);
+}
+
+/// SmolVLM's first template, which takes a message's content only as a list of parts.
+const PARTS_TEMPLATE: &str = "<|im_start|>{% for message in messages %}{{message['role'] | capitalize}}\
+    {% if message['content'][0]['type'] == 'image' %}{{':'}}{% else %}{{': '}}{% endif %}\
+    {% for line in message['content'] %}{% if line['type'] == 'text' %}{{line['text']}}\
+    {% elif line['type'] == 'image' %}{{ '<image>' }}{% endif %}{% endfor %}<end_of_utterance>\n{% endfor %}\
+    {% if add_generation_prompt %}{{ 'Assistant:' }}{% endif %}";
+
+#[test]
+fn a_template_that_takes_only_parts_gets_every_message() {
+    let folder = saved_smolvlm();
+    std::fs::write(folder.path().join("chat_template.jinja"), PARTS_TEMPLATE).unwrap();
+    let [expected, found] = [SMOLVLM, folder.path().to_str().unwrap()].map(|model| {
+        let server = server(&[("chat_model", model)]);
+        let mut socket = server.socket().unwrap();
+        let mut messages = vec![json!({ "role": "user", "content": "What is the capital of France?" })];
+        let (answer, first) = ask(&mut socket, &messages, json!({}));
+        messages.extend([json!({ "role": "assistant", "content": answer }), json!({ "role": "user", "content": "" })]);
+        let (_, second) = ask(&mut socket, &messages, json!({ "max_tokens": 1 }));
+        assert_eq!(cached(&second), number(&first["usage"]["total_tokens"]));
+        (answer, number(&second["usage"]["prompt_tokens"]))
+    });
+    assert!(found.0.contains("Paris") && found == expected, "{found:?} {expected:?}");
 }
