@@ -25,7 +25,8 @@ def refusal(client=client, **options):
 
 
 messages = about("data:image/png;base64," + base64.b64encode(Path(photo).read_bytes()).decode())
-whole = client.chat.completions.create(model=model, messages=messages, max_tokens=20)
+tools = [{"type": "function", "function": {"name": "zoom"}}]
+whole = client.chat.completions.create(model=model, messages=messages, max_tokens=20, tools=tools)
 chunks = list(
     client.chat.completions.create(
         model=model, messages=messages, max_tokens=20, stream=True, stream_options={"include_usage": True}
@@ -41,7 +42,7 @@ seen = {
     "refusals": [
         refusal(messages=about("http://127.0.0.1:9/cat.png"), stream=True),
         refusal(messages=[{"role": "user", "content": "word " * 9000}]),
-        refusal(messages=messages, tools=[{"type": "function", "function": {"name": "zoom"}}]),
+        refusal(messages=messages, tools=tools, tool_choice="required"),
         refusal(client.with_options(api_key="wrong"), messages=messages),
     ],
 }

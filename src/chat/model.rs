@@ -101,7 +101,8 @@ impl ChatModel {
     /// The prompt, with a placeholder for each picture.
     pub(super) fn render(&self, conversation: &Conversation, context_tokens: usize) -> Result<Vec<Piece>> {
         self.template.check(conversation)?;
-        if json!([conversation.messages, conversation.tools]).to_string().len() > context_tokens * MAX_TOKEN_BYTES {
+        let prompt_bytes = json!([conversation.messages, self.template.tools(conversation)]).to_string().len();
+        if prompt_bytes > context_tokens * MAX_TOKEN_BYTES {
             fail!(
                 ContextExceeded,
                 "the prompt is far longer than `chat_context_tokens` ({context_tokens}); shorten it"
@@ -134,7 +135,7 @@ impl ChatModel {
     fn render_with(&self, conversation: &Conversation, more: &[Value]) -> Result<Vec<Piece>> {
         let messages =
             conversation.messages.iter().chain(more).map(|message| self.vocabulary.protect(message)).collect();
-        let tools = conversation.tools.iter().map(|tool| self.vocabulary.protect(tool)).collect();
+        let tools = self.template.tools(conversation).iter().map(|tool| self.vocabulary.protect(tool)).collect();
         Ok(self.vocabulary.split(&self.template.render(messages, tools, conversation.reasoning_effort.as_deref())?))
     }
 

@@ -37,21 +37,20 @@ impl Template {
         Ok(Self { environment, special_tokens, has_tools, has_reasoning })
     }
 
+    /// A model need not call the tools that it is offered, so one that cannot is not told of them.
+    pub fn tools<'a>(&self, conversation: &'a Conversation) -> &'a [Value] {
+        if self.has_tools { &conversation.tools[..] } else { &[] }
+    }
+
     pub fn dialect(&self, conversation: &Conversation) -> Dialect {
-        Dialect { has_reasoning: self.has_reasoning, has_tools: !conversation.tools.is_empty() }
+        Dialect { has_reasoning: self.has_reasoning, has_tools: !self.tools(conversation).is_empty() }
     }
 
     /// Fails if the template would silently drop part of the conversation.
     pub fn check(&self, conversation: &Conversation) -> Result<()> {
         let any = |test: fn(&Value) -> bool| conversation.messages.iter().any(test);
-        if !self.has_tools
-            && (!conversation.tools.is_empty()
-                || any(|message| message["role"] == "tool" || !message["tool_calls"].is_null()))
-        {
-            fail!(
-                BadRequest,
-                "this model's chat template has no tools; leave out `tools`, `tool_calls` and tool messages"
-            );
+        if !self.has_tools && any(|message| message["role"] == "tool" || !message["tool_calls"].is_null()) {
+            fail!(BadRequest, "this model's chat template has no tools; leave out `tool_calls` and tool messages");
         }
         let wants_reasoning = conversation.reasoning_effort.as_ref().is_some_and(|effort| effort != "none");
         if !self.has_reasoning && (wants_reasoning || any(|message| !message["reasoning_content"].is_null())) {

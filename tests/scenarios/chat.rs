@@ -114,6 +114,7 @@ fn options_limits_and_cancel_behave() {
         (user(&json!({ "type": "frame", "media": media, "frame": 1 }), "?"), "not_found", "no frame 1"),
         (user(&inline(b"not a picture", "auto"), "?"), "unsupported_media", "cannot be decoded"),
         (json!({ "role": "assistant", "content": "", "reasoning_content": "hm" }), "bad_request", "no reasoning"),
+        (json!({ "role": "tool", "content": "zoomed", "tool_call_id": "1" }), "bad_request", "no tools"),
     ] {
         let refusal = socket.outcome(json!({ "op": "chat", "messages": [message] })).unwrap();
         assert!(refusal["code"] == code && text(&refusal["message"]).contains(cause), "{refusal}");
