@@ -118,7 +118,10 @@ fn picture_count(part: &Part) -> usize {
 
 /// As many as `picture_count` says.
 fn pictures_of(part: Part, library: &Library) -> Result<Vec<PictureKey>> {
-    let key = |origin, detail| PictureKey { origin, is_tiled: detail == Some(Detail::High) };
+    let key = |origin, detail: Option<Detail>| PictureKey {
+        origin,
+        is_tiled: matches!(detail, Some(Detail::High | Detail::Original)),
+    };
     let find = |id: &str, frame| {
         let media = library.find(id)?;
         library.source(&media).and(media.check_frame(frame)).map(|()| media)

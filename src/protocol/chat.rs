@@ -113,6 +113,7 @@ pub enum Detail {
     Auto,
     Low,
     High,
+    Original,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
