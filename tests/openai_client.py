@@ -24,6 +24,14 @@ def refusal(client=client, **options):
         return [type(error).__name__, error.code]
 
 
+def model_refusal(client: openai.OpenAI, name: str) -> list[str | None] | None:
+    try:
+        client.models.retrieve(name)
+    except openai.APIStatusError as error:
+        return [type(error).__name__, error.type]
+    return None
+
+
 messages = about("data:image/png;base64," + base64.b64encode(Path(photo).read_bytes()).decode())
 tools = [{"type": "function", "function": {"name": "zoom"}}]
 whole = client.chat.completions.create(model=model, messages=messages, max_tokens=20, tools=tools)
@@ -39,6 +47,11 @@ seen = {
     "streamed": "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices),
     "last_chunk": chunks[-1].model_dump(),
     "second": second.model_dump(),
+    "model": client.models.retrieve(model).id,
+    "model_refusals": [
+        model_refusal(client, "nobody/nothing"),
+        model_refusal(client.with_options(api_key="wrong"), model),
+    ],
     "refusals": [
         refusal(messages=about("http://127.0.0.1:9/cat.png"), stream=True),
         refusal(messages=[{"role": "user", "content": "word " * 9000}]),

@@ -59,7 +59,7 @@ pub async fn refuse_or_continue<B: MessageBody>(
 ) -> actix_web::Result<ServiceResponse<EitherBody<B>>> {
     match verdict {
         Ok(()) => Ok(next.call(request).await?.map_into_left_body()),
-        Err(refusal) if openai::ROUTES.contains(&request.path()) => {
+        Err(refusal) if openai::owns(request.path()) => {
             Ok(request.into_response(openai::refusal(&refusal)).map_into_right_body())
         }
         Err(refusal) => Ok(request.error_response(refusal).map_into_right_body()),

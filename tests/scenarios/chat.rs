@@ -135,6 +135,11 @@ fn the_official_client_works_and_omitted_images_are_counted() {
         (number(&seen["second"]["images_encoded"]), cached(&seen["second"])),
         (0.0, number(&seen["whole"]["usage"]["total_tokens"]))
     );
+    assert_eq!(seen["model"], SMOLVLM);
+    assert_eq!(
+        seen["model_refusals"],
+        json!([["NotFoundError", "invalid_request_error"], ["AuthenticationError", "invalid_request_error"]])
+    );
     let bad = |code| json!(["BadRequestError", code]);
     assert_eq!(
         seen["refusals"],

@@ -93,6 +93,7 @@ fn on_the_server() -> Vec<Route> {
         route!(GET "/v1/layers/{id}/export", "The layer in another format", layers::export).query::<layers::ExportQuery>().answers(200, file),
         route!(POST openai::ROUTES[0], "Chat, as in OpenAI's API", openai::completions).takes(json::<ChatRequest>()).gives::<Value>(),
         route!(GET openai::ROUTES[1], "The chat models, as in OpenAI's API", openai::models).gives::<Value>(),
+        route!(GET openai::ROUTES[2], "One chat model, as in OpenAI's API", openai::model).gives::<Value>(),
         route!(GET "/v1/labels", "What the detector can find. It loads the model", presets::labels).needs(Role::Full).gives::<Vec<String>>(),
         route!(GET "/v1/presets", "The analysis presets", presets::list).gives::<Vec<NamedPreset>>(),
         route!(PUT "/v1/presets/{name}", "Save a preset", presets::save).takes(json::<Preset>()).gives::<NamedPreset>(),

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use actix_web::http::header;
-use actix_web::web::{Data, Payload};
+use actix_web::web::{Data, Path, Payload};
 use actix_web::{HttpResponse, ResponseError};
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt, stream};
@@ -14,10 +14,29 @@ use crate::chat::{Delta, Event};
 use crate::error::{Code, Error, Result, blocking};
 use crate::protocol::{ChatDone, ChatRequest};
 
-pub const ROUTES: [&str; 2] = ["/v1/chat/completions", "/v1/models"];
+/// A model's id has slashes in it, which only some clients encode.
+pub const ROUTES: [&str; 3] = ["/v1/chat/completions", "/v1/models", "/v1/models/{id:.*}"];
+
+/// Whether a failure at this path, or at this route's pattern, has OpenAI's shape.
+pub fn owns(path: &str) -> bool {
+    ROUTES.contains(&path) || path.strip_prefix(ROUTES[1]).is_some_and(|rest| rest.starts_with('/'))
+}
 
 pub async fn models(app: Data<App>) -> HttpResponse {
-    HttpResponse::Ok().json(json!({ "object": "list", "data": [{ "id": app.chat.model_name, "object": "model", "created": 0, "owned_by": "framewire" }] }))
+    HttpResponse::Ok().json(json!({ "object": "list", "data": [described_model(&app)] }))
+}
+
+pub async fn model(app: Data<App>, id: Path<String>) -> HttpResponse {
+    let (id, name) = (id.into_inner(), &app.chat.model_name);
+    if id == *name {
+        HttpResponse::Ok().json(described_model(&app))
+    } else {
+        refusal(&Code::NotFound.because(format!("there is no model {id:?}; the chat model is {name:?}")))
+    }
+}
+
+fn described_model(app: &App) -> Value {
+    json!({ "id": app.chat.model_name, "object": "model", "created": 0, "owned_by": "framewire" })
 }
 
 pub async fn completions(app: Data<App>, body: Payload) -> HttpResponse {

@@ -9,7 +9,7 @@ use crate::server::routes::{self, openai};
 pub fn document() -> Value {
     let (mut outputs, mut paths) = (super::outputs("/components/schemas"), json!({}));
     for route in routes::all() {
-        paths[route.path][route.method.as_str().to_lowercase()] = operation(&route, &mut outputs);
+        paths[plain_path(&route)][route.method.as_str().to_lowercase()] = operation(&route, &mut outputs);
     }
     json!({
         "openapi": "3.1.0",
@@ -26,12 +26,14 @@ pub fn document() -> Value {
     })
 }
 
+/// Without the router's pattern for a parameter that may hold slashes.
+fn plain_path(route: &Route) -> String {
+    route.path.replace(":.*}", "}")
+}
+
 fn operation(route: &Route, outputs: &mut SchemaGenerator) -> Value {
-    let failure = if openai::ROUTES.contains(&route.path) {
-        routes::route::json::<Value>()
-    } else {
-        routes::route::json::<Error>()
-    };
+    let failure =
+        if openai::owns(route.path) { routes::route::json::<Value>() } else { routes::route::json::<Error>() };
     let mut operation = json!({
         "summary": route.summary,
         "x-role": route.needs,
@@ -62,7 +64,8 @@ fn described(description: &str, content: Content, generator: &mut SchemaGenerato
 }
 
 fn parameters(route: &Route) -> Vec<Value> {
-    let in_path = route.path.split(['{', '}']).skip(1).step_by(2).map(|name| {
+    let path = plain_path(route);
+    let in_path = path.split(['{', '}']).skip(1).step_by(2).map(|name| {
         let kind = if matches!(name, "frame" | "track") { "integer" } else { "string" };
         json!({ "name": name, "in": "path", "required": true, "schema": { "type": kind } })
     });
