@@ -6,12 +6,15 @@ use crate::protocol::{ChatRequest, Stop};
 const MAX_STOP_STRINGS: usize = 16;
 const MAX_STOP_BYTES: usize = 256;
 
+#[derive(Default)]
 pub struct Options {
     pub max_tokens: usize,
     pub temperature: f32,
     pub top_p: f32,
     /// Zero is no limit.
     pub top_k: usize,
+    pub frequency_penalty: f32,
+    pub presence_penalty: f32,
     pub seed: Option<u64>,
     pub stop: Vec<String>,
 }
@@ -24,6 +27,8 @@ impl Options {
             temperature: request.temperature.unwrap_or(0.0),
             top_p: request.top_p.unwrap_or(1.0),
             top_k: request.top_k.unwrap_or(0),
+            frequency_penalty: request.frequency_penalty.unwrap_or(0.0),
+            presence_penalty: request.presence_penalty.unwrap_or(0.0),
             seed: request.seed.map(i64::cast_unsigned),
             stop: match request.stop.clone() {
                 None => Vec::new(),
@@ -31,17 +36,14 @@ impl Options {
                 Some(Stop::Several(texts)) => texts,
             },
         };
-        let is_set = |penalty: Option<f32>| penalty.is_some_and(|penalty| penalty != 0.0);
         let problems = [
             (options.max_tokens == 0, "`max_tokens` must be 1 or more"),
             (!(0.0..=2.0).contains(&options.temperature), "`temperature` must be 0 to 2"),
             (!(0.0..=1.0).contains(&options.top_p), "`top_p` must be 0 to 1"),
             (request.n.is_some_and(|n| n != 1), "`n` must be 1; send one request for each answer"),
             (request.logprobs == Some(true), "`logprobs` is not supported"),
-            (
-                is_set(request.frequency_penalty) || is_set(request.presence_penalty),
-                "`frequency_penalty` and `presence_penalty` must be 0",
-            ),
+            (!(-2.0..=2.0).contains(&options.frequency_penalty), "`frequency_penalty` must be -2 to 2"),
+            (!(-2.0..=2.0).contains(&options.presence_penalty), "`presence_penalty` must be -2 to 2"),
             (request.logit_bias.as_ref().is_some_and(|biases| !biases.is_empty()), "`logit_bias` is not supported"),
             (
                 request.response_format.as_ref().is_some_and(|format| format["type"] != "text"),

@@ -1,5 +1,7 @@
 //! Choosing the next token.
 
+use std::collections::HashMap;
+
 use super::options::Options;
 
 /// Takes the logits, and returns a token.
@@ -8,7 +10,25 @@ pub type Sampler = Box<dyn FnMut(&[f32]) -> u32 + Send>;
 /// A token this far below the best, after temperature, is a billion times less likely.
 const NEGLIGIBLE_LOGIT: f32 = -21.0;
 
+/// The penalties are OpenAI's: they count the reply's tokens, and not the prompt's.
 pub fn sampler(options: &Options) -> Sampler {
+    let (mut draw, frequency, presence) = (unpenalized(options), options.frequency_penalty, options.presence_penalty);
+    if frequency == 0.0 && presence == 0.0 {
+        return draw;
+    }
+    let mut penalties = HashMap::<usize, f32>::new();
+    Box::new(move |logits: &[f32]| {
+        let mut logits = logits.to_vec();
+        for (&token, &penalty) in &penalties {
+            logits[token] -= penalty;
+        }
+        let token = draw(&logits);
+        *penalties.entry(token as usize).or_insert(presence) += frequency;
+        token
+    })
+}
+
+fn unpenalized(options: &Options) -> Sampler {
     let (temperature, top_p, top_k) = (options.temperature, options.top_p, options.top_k);
     let mut random = options.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
     Box::new(move |logits| {
@@ -46,13 +66,21 @@ mod tests {
     #[test]
     fn temperature_top_k_and_top_p_shape_the_draws() {
         let shares = |temperature, top_p, top_k| {
-            let mut sample =
-                sampler(&Options { max_tokens: 1, temperature, top_p, top_k, seed: Some(1), stop: Vec::new() });
+            let mut sample = sampler(&Options { temperature, top_p, top_k, seed: Some(1), ..Options::default() });
             let mut counts = [0_u32; 3];
             (0..20_000).for_each(|_| counts[sample(&[0.1_f32, 0.6, 0.3].map(f32::ln)) as usize] += 1);
             counts.map(|count| (count + 1000) / 2000)
         };
         assert_eq!([shares(1.0, 1.0, 0), shares(0.5, 1.0, 0), shares(0.0, 1.0, 0)], [[1, 6, 3], [0, 8, 2], [0, 10, 0]]);
         assert_eq!([shares(1.0, 1.0, 2), shares(1.0, 0.8, 0), shares(1.0, 0.5, 0)], [[0, 7, 3], [0, 7, 3], [0, 10, 0]]);
+    }
+
+    #[test]
+    fn presence_is_paid_once_and_frequency_each_time() {
+        let draws = |frequency_penalty, presence_penalty| {
+            let mut sample = sampler(&Options { frequency_penalty, presence_penalty, ..Options::default() });
+            [(); 5].map(|()| sample(&[2.5, 1.0]))
+        };
+        assert_eq!([draws(0.0, 0.0), draws(0.0, 2.0), draws(1.0, 0.0)], [[0; 5], [0, 1, 0, 0, 0], [0, 0, 1, 0, 1]]);
     }
 }
