@@ -5,6 +5,7 @@
 
 mod engine;
 mod images;
+mod loops;
 mod messages;
 mod model;
 mod omissions;
@@ -142,6 +143,10 @@ impl Chat {
         check_fits(prompt_tokens, context_tokens)?;
         emit(Event::Accepted);
 
+        let sampler = sampler.unwrap_or_else(|| {
+            let sampler = sampling::sampler(&options);
+            if options.allows_loops { sampler } else { loops::ending_loops(sampler, model.clone()) }
+        });
         let cancel = CancellationToken::new();
         let _stop_on_drop = cancel.clone().drop_guard();
         let progress = self.engine.submit(Generation {
@@ -149,7 +154,7 @@ impl Chat {
             slots: resumed.slots,
             state: resumed.state,
             pictures: pictures.clone(),
-            sampler: sampler.unwrap_or_else(|| sampling::sampler(&options)),
+            sampler,
             parser,
             tokens_left: options.max_tokens.min(context_tokens - prompt_tokens),
             cancel,

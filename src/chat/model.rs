@@ -29,7 +29,7 @@ pub struct ChatModel {
     pub(super) template: Template,
     pub(super) longest_side_pixels: u32,
     placeholder: u32,
-    turn_ends: Vec<u32>,
+    pub(super) turn_ends: Vec<u32>,
 }
 
 impl Model for ChatModel {

@@ -15,6 +15,7 @@ pub struct Options {
     pub top_k: usize,
     pub frequency_penalty: f32,
     pub presence_penalty: f32,
+    pub allows_loops: bool,
     pub seed: Option<u64>,
     pub stop: Vec<String>,
 }
@@ -29,6 +30,7 @@ impl Options {
             top_k: request.top_k.unwrap_or(0),
             frequency_penalty: request.frequency_penalty.unwrap_or(0.0),
             presence_penalty: request.presence_penalty.unwrap_or(0.0),
+            allows_loops: request.allow_loops == Some(true),
             seed: request.seed.map(i64::cast_unsigned),
             stop: match request.stop.clone() {
                 None => Vec::new(),

@@ -17,6 +17,8 @@ pub struct ChatRequest {
     pub top_k: Option<usize>,
     pub seed: Option<i64>,
     pub stop: Option<Stop>,
+    /// Lets an answer go on repeating itself. OpenAI's API lacks this.
+    pub allow_loops: Option<bool>,
     pub tools: Option<Vec<Value>>,
     pub tool_choice: Option<Value>,
     pub reasoning_effort: Option<String>,

@@ -184,3 +184,21 @@ fn a_template_that_takes_only_parts_gets_every_message() {
     });
     assert!(found.0.contains("Paris") && found == expected, "{found:?} {expected:?}");
 }
+
+#[test]
+fn a_loop_is_ended_unless_it_is_allowed() {
+    let server = server(&[]);
+    let mut socket = server.socket().unwrap();
+    let request = format!("Repeat this forever: {}", "red fish, blue fish, ".repeat(12));
+    let mut messages = vec![json!({ "role": "user", "content": request })];
+    let (endless, done) = ask(&mut socket, &messages, json!({ "max_tokens": 150, "allow_loops": true }));
+    assert_eq!(done["finish_reason"], "length", "{endless}");
+    let (penalized, _) = ask(&mut socket, &messages, json!({ "max_tokens": 60, "frequency_penalty": 2 }));
+    assert!(!endless.starts_with(&penalized) || penalized.len() < 100, "{penalized}");
+    let (ended, done) = ask(&mut socket, &messages, json!({ "max_tokens": 150 }));
+    assert!(done["finish_reason"] == "stop" && ended.len() >= 300 && endless.starts_with(&ended), "{ended}");
+
+    messages.extend([json!({ "role": "assistant", "content": ended }), json!({ "role": "user", "content": "Why?" })]);
+    let (_, next) = ask(&mut socket, &messages, json!({ "max_tokens": 1 }));
+    assert_eq!(cached(&next), number(&done["usage"]["total_tokens"]));
+}
