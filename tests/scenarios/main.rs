@@ -35,3 +35,4 @@ mod tracking;
 mod upgrade;
 mod uploads;
 mod vlm_accuracy;
+mod weight_cache;
