@@ -161,7 +161,7 @@ fn the_official_client_works_and_omitted_images_are_counted() {
     assert_eq!([&reply["images_omitted"], &reply["images_encoded"]], [2, 0]);
 }
 
-/// SmolVLM's first template, which takes a message's content only as a list of parts.
+/// SmolVLM's earlier template, which takes a message's content only as a list of parts.
 const PARTS_TEMPLATE: &str = "<|im_start|>{% for message in messages %}{{message['role'] | capitalize}}\
     {% if message['content'][0]['type'] == 'image' %}{{':'}}{% else %}{{': '}}{% endif %}\
     {% for line in message['content'] %}{% if line['type'] == 'text' %}{{line['text']}}\
@@ -193,8 +193,8 @@ fn a_loop_is_ended_unless_it_is_allowed() {
     let mut messages = vec![json!({ "role": "user", "content": request })];
     let (endless, done) = ask(&mut socket, &messages, json!({ "max_tokens": 150, "allow_loops": true }));
     assert_eq!(done["finish_reason"], "length", "{endless}");
-    let (penalized, _) = ask(&mut socket, &messages, json!({ "max_tokens": 60, "frequency_penalty": 2 }));
-    assert!(!endless.starts_with(&penalized) || penalized.len() < 100, "{penalized}");
+    let (penalized, _) = ask(&mut socket, &messages, json!({ "max_tokens": 90, "frequency_penalty": 2 }));
+    assert!(penalized.matches("fish").count() < 18, "{penalized}");
     let (ended, done) = ask(&mut socket, &messages, json!({ "max_tokens": 150 }));
     assert!(done["finish_reason"] == "stop" && ended.len() >= 300 && endless.starts_with(&ended), "{ended}");
 
