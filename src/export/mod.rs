@@ -1,9 +1,12 @@
 //! Layers in other tools' formats, streamed, with edits applied and excluded ranges left out.
-//! A frame that was never analysed is not written.
 
 mod coco;
+mod exclusions;
+mod exported;
+mod look;
 mod mot;
 mod overlay_video;
+mod painter;
 mod palette;
 mod rings;
 mod tables;
@@ -16,12 +19,13 @@ use serde::Deserialize;
 use zip::CompressionMethod;
 use zip::write::SimpleFileOptions;
 
-use crate::error::Result;
-use crate::layers::{Annotation, Layers, Summary, View};
+use self::exported::Exported;
+use self::overlay_video::OverlayVideo;
+use self::palette::Palette;
+use self::yolo::DataSet;
+use crate::error::{Result, fail};
+use crate::layers::Layers;
 use crate::library::Library;
-use crate::media::FrameReader;
-use crate::protocol::{FrameResult, Object, RemarkKind};
-use crate::segment::Runs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +34,7 @@ pub enum Format {
     Coco,
     CocoPolygons,
     Mot,
+    MotGt,
     Yolo,
     YoloSeg,
     Png,
@@ -50,6 +55,7 @@ impl Format {
             Self::Mp4 => ("overlay.mp4", "video/mp4"),
             Self::Coco | Self::CocoPolygons => ("coco.json", "application/json"),
             Self::Mot => ("mot.txt", "text/plain; charset=utf-8"),
+            Self::MotGt => ("mot-gt.zip", "application/zip"),
             Self::Yolo => ("yolo.zip", "application/zip"),
             Self::Jsonl => ("jsonl", "application/jsonl"),
             Self::Csv => ("csv", CSV),
@@ -57,74 +63,66 @@ impl Format {
             Self::AnnotationsCsv => ("annotations.csv", CSV),
         }
     }
+
+    /// Whether writing it decodes the media, which is slow, and impossible for a stale layer.
+    pub fn needs_pictures(self) -> bool {
+        matches!(self, Self::Yolo | Self::YoloSeg | Self::Mp4)
+    }
 }
 
-/// Writes one consistent state of the layer. It blocks.
-pub fn write(layers: &Layers, library: &Library, layer: &str, format: Format, out: &mut dyn Write) -> Result<()> {
-    layers.read(layer, |view| {
-        let exported = Exported::new(view)?;
-        match format {
-            Format::Coco | Format::CocoPolygons => coco::write(&exported, format == Format::CocoPolygons, out),
-            Format::Mot => mot::write(&exported, out),
-            Format::Yolo | Format::YoloSeg => yolo::write(&exported, library, format == Format::YoloSeg, out),
-            Format::Png => palette::write(&exported, out),
-            Format::Mp4 => overlay_video::write(&exported, library, out),
-            Format::Jsonl => exported.for_each(|result| {
-                serde_json::to_writer(&mut *out, &result)?;
-                Ok(out.write_all(b"\n")?)
-            }),
-            Format::Csv => tables::write_frames(&exported, out),
-            Format::TracksCsv => tables::write_tracks(&exported, out),
-            Format::AnnotationsCsv => tables::write_annotations(&exported, out),
-        }
+/// What `yolo_seg` does with objects that have no mask, in place of refusing them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Boxes {
+    Skip,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[schemars(rename = "ExportOptions")]
+pub struct Options {
+    pub format: Format,
+    /// The first frame to export.
+    pub first: Option<u32>,
+    /// The last frame to export, inclusive.
+    pub last: Option<u32>,
+    pub boxes: Option<Boxes>,
+}
+
+/// Makes every refusal that `write` would make before it starts. It blocks, but decodes no picture.
+pub fn check(layers: &Layers, library: &Library, layer: &str, options: &Options) -> Result<()> {
+    read(layers, layer, options, |exported| match options.format {
+        Format::Yolo | Format::YoloSeg => DataSet::new(exported, library, options).map(drop),
+        Format::Png => Palette::new(exported).map(drop),
+        Format::Mp4 => OverlayVideo::new(exported, library).map(drop),
+        _ => Ok(()),
     })
 }
 
-/// A layer without what its annotations exclude.
-struct Exported<'a> {
-    view: &'a View<'a>,
-    exclusions: Vec<Annotation>,
+/// Writes one consistent state of the layer. It blocks.
+pub fn write(layers: &Layers, library: &Library, layer: &str, options: &Options, out: &mut dyn Write) -> Result<()> {
+    read(layers, layer, options, |exported| match options.format {
+        Format::Coco | Format::CocoPolygons => coco::write(exported, options.format == Format::CocoPolygons, out),
+        Format::Mot => mot::write_tracker_output(exported, out),
+        Format::MotGt => mot::write_ground_truth(exported, out),
+        Format::Yolo | Format::YoloSeg => DataSet::new(exported, library, options)?.write(out),
+        Format::Png => Palette::new(exported)?.write(out),
+        Format::Mp4 => OverlayVideo::new(exported, library)?.write(library, out),
+        Format::Jsonl => exported.for_each(|result| {
+            serde_json::to_writer(&mut *out, &result)?;
+            Ok(out.write_all(b"\n")?)
+        }),
+        Format::Csv => tables::write_frames(exported, out),
+        Format::TracksCsv => tables::write_tracks(exported, out),
+        Format::AnnotationsCsv => tables::write_annotations(exported, out),
+    })
 }
 
-impl<'a> Exported<'a> {
-    fn new(view: &'a View<'a>) -> Result<Self> {
-        Ok(Self {
-            view,
-            exclusions: view
-                .annotations()?
-                .into_iter()
-                .filter(|annotation| annotation.remark.kind == RemarkKind::Exclude)
-                .collect(),
-        })
+fn read(layers: &Layers, layer: &str, options: &Options, visit: impl FnOnce(&Exported) -> Result<()>) -> Result<()> {
+    if options.boxes.is_some() && options.format != Format::YoloSeg {
+        fail!(BadRequest, "only the format `yolo_seg` takes `boxes`; leave it out");
     }
-
-    fn for_each(&self, mut visit: impl FnMut(FrameResult) -> Result<()>) -> Result<()> {
-        self.view.for_each(0..=u32::MAX, |mut result| {
-            let is_excluded = |track| self.exclusions.iter().any(|exclusion| exclusion.excludes(result.frame, track));
-            result.objects.retain(|object| !is_excluded(Some(object.track)));
-            if is_excluded(None) { Ok(()) } else { visit(result) }
-        })
-    }
-
-    fn mask_of(&self, object: &Object) -> Result<Option<Runs>> {
-        object.rle.as_ref().map(|rle| Runs::from_rle(rle, (self.view.layer.width, self.view.layer.height))).transpose()
-    }
-
-    /// The pictures that the layer was made on.
-    fn frames(&self, library: &Library) -> Result<FrameReader> {
-        self.view.layer.check_current()?;
-        let media = library.find(&self.view.layer.media)?;
-        Ok(FrameReader::new(library.source(&media)?, library.index_now(&media)?))
-    }
-
-    fn summary(&self) -> Result<Summary> {
-        Summary::of(|visit| self.for_each(visit), self.view.layer.frames)
-    }
-
-    /// Sorted. A label's place in this is its class.
-    fn labels(&self) -> Result<Vec<String>> {
-        Ok(self.summary()?.counts.labels.into_keys().collect())
-    }
+    let (_, media) = layers.find(layer)?;
+    layers.read(layer, |view| visit(&Exported::new(view, media, options)?))
 }
 
 /// Pictures are compressed already.
@@ -136,7 +134,7 @@ fn class_of(labels: &[String], label: &String) -> usize {
     labels.partition_point(|earlier| earlier < label)
 }
 
-/// A frame's file name, without its extension.
+/// What a frame's files are called, without their extension.
 fn frame_stem(frame: u32) -> String {
     format!("frame_{frame:08}")
 }

@@ -35,7 +35,7 @@ pub fn write_frames(exported: &Exported, out: &mut dyn Write) -> Result<()> {
 pub fn write_tracks(exported: &Exported, out: &mut dyn Write) -> Result<()> {
     let mut table =
         table(out, &["track", "label", "name", "first", "last", "first_time", "last_time", "frames", "score"])?;
-    for track in &exported.summary()?.tracks {
+    for track in &exported.summary(|_| true)?.tracks {
         let (label, name) = (as_text(&track.label), track.name.as_deref().map(as_text));
         table.serialize((
             track.track,
@@ -52,10 +52,14 @@ pub fn write_tracks(exported: &Exported, out: &mut dyn Write) -> Result<()> {
     Ok(table.flush()?)
 }
 
+/// Those that touch the exported frames.
 pub fn write_annotations(exported: &Exported, out: &mut dyn Write) -> Result<()> {
     let mut table = table(out, &["id", "kind", "label", "first", "last", "track", "note"])?;
     for annotation in exported.view.annotations()? {
         let remark = &annotation.remark;
+        if remark.last < *exported.frames.start() || *exported.frames.end() < remark.first {
+            continue;
+        }
         table.serialize((
             &annotation.id,
             remark.kind,
