@@ -17,8 +17,8 @@ struct Annotation {
     bbox: [f64; 4],
     area: f64,
     iscrowd: u8,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    segmentation: Option<Value>,
+    /// An empty list for a box. CVAT refuses an annotation without it, and would take a polygon for a mask.
+    segmentation: Value,
     score: f32,
     track_id: Track,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,13 +27,15 @@ struct Annotation {
 }
 
 pub fn write(exported: &Exported, as_polygons: bool, out: &mut dyn Write) -> Result<()> {
-    let (layer, labels) = (&exported.view.layer, exported.labels()?);
-    let info = json!({ "description": layer.name, "date_created": layer.created_at, "model": layer.model, "settings": layer.settings, "stale": layer.stale });
+    let (layer, labels) = (&exported.view.layer, exported.labels(|_| true)?);
+    let info = json!({ "description": layer.name, "date_created": layer.created_at, "model": layer.model, "settings": layer.settings, "stale": layer.stale, "incomplete": layer.incomplete });
     let categories: Vec<_> = (1..).zip(&labels).map(|(id, name)| json!({ "id": id, "name": name })).collect();
     write!(out, "{{\"info\":{info},\n\"licenses\":[],\n\"categories\":{},\n\"images\":", json!(categories))?;
+    // CVAT finds a video's frame by a base name of exactly this form, so the folder is what tells media apart.
+    let folder = exported.media_stem();
     JsonArray::write(out, |images| {
         exported.for_each(|result| {
-            let file_name = format!("{}.jpg", frame_stem(result.frame));
+            let file_name = format!("{folder}/{}.jpg", frame_stem(result.frame));
             images.push(&json!({ "id": result.frame, "file_name": file_name, "width": layer.width, "height": layer.height, "frame": result.frame, "time": result.time }))
         })
     })?;
@@ -45,8 +47,9 @@ pub fn write(exported: &Exported, as_polygons: bool, out: &mut dyn Write) -> Res
                 let bbox = corner_and_size(object.bounds);
                 let mask = exported.mask_of(&object)?;
                 let polygons = |mask| rings::of_pieces(mask).into_iter().map(Vec::into_flattened).collect::<Value>();
-                let segmentation =
-                    mask.as_ref().map(|mask| if as_polygons { polygons(mask) } else { json!(object.rle) });
+                let segmentation = mask
+                    .as_ref()
+                    .map_or(json!([]), |mask| if as_polygons { polygons(mask) } else { json!(object.rle) });
                 annotations.push(&Annotation {
                     id,
                     image_id: result.frame,
