@@ -1,65 +1,68 @@
-//! The exported frames as a silent MP4, with boxes and masks drawn in.
+//! The exported frames as a silent MP4, with boxes, masks and captions drawn in.
 
 use std::io::Write;
 
-use image::RgbImage;
-
 use super::Exported;
+use super::look::{Colours, caption};
+use super::painter::Painter;
 use crate::error::{Result, fail};
 use crate::library::Library;
+use crate::media::FrameReader;
 use crate::media::rendition::DrawnVideo;
 use crate::protocol::Object;
-use crate::segment::Runs;
 
-const MASK_OPACITY: f32 = 0.45;
-/// Lines are a pixel wide for each this many of the picture's shorter side.
-const PIXELS_PER_LINE_WIDTH: u32 = 240;
+pub struct OverlayVideo<'a> {
+    exported: &'a Exported<'a>,
+    pictures: FrameReader,
+}
 
-pub fn write(exported: &Exported, library: &Library, out: &mut dyn Write) -> Result<()> {
-    let (layer, mut frames) = (&exported.view.layer, exported.frames(library)?);
-    // An MP4's index is known only at its end, and players want it first.
-    let staged = library.stage()?;
-    let (mut video, mut is_empty) = (DrawnVideo::create(staged.path(), frames.index())?, true);
-    exported.for_each(|result| {
-        let mut picture = frames.read(result.frame)?.render(layer.width, layer.height)?;
-        for object in &result.objects {
-            draw(&mut picture, object, exported.mask_of(object)?);
+impl<'a> OverlayVideo<'a> {
+    pub fn new(exported: &'a Exported<'a>, library: &Library) -> Result<Self> {
+        let pictures = exported.pictures(library)?;
+        if !pictures.index().is_video() {
+            fail!(BadRequest, "a photo cannot be exported as a video; choose another format");
         }
-        is_empty = false;
-        video.push(&picture, result.frame)?;
-        // Flushing nothing fails once the client has gone.
-        Ok(out.flush()?)
-    })?;
-    if is_empty {
-        fail!(Conflict, "the layer has no frames to export");
+        if exported.kept_frames().next().is_none() {
+            fail!(Conflict, "every frame to export is excluded; choose other frames, or remove an exclusion");
+        }
+        Ok(Self { exported, pictures })
     }
-    video.finish()?;
-    std::io::copy(&mut staged.reopen()?, out)?;
-    Ok(())
-}
 
-/// Hues a golden angle apart, so that near numbers never look alike.
-fn colour(track: u32) -> [f32; 3] {
-    let hue = (f64::from(track) * 0.381_966).fract() as f32 * 6.0;
-    [0.0, 4.0, 2.0].map(|offset| 60.0 + 195.0 * (((hue + offset) % 6.0 - 3.0).abs() - 1.0).clamp(0.0, 1.0))
-}
-
-fn draw(picture: &mut RgbImage, object: &Object, mask: Option<Runs>) {
-    let (colour, line) = (colour(object.track), picture.width().min(picture.height()).div_ceil(PIXELS_PER_LINE_WIDTH));
-    let mut paint = |x, rows: std::ops::Range<u32>, opacity: f32| {
-        for y in rows {
-            if let Some(pixel) = picture.get_pixel_mut_checked(x, y) {
-                pixel.0 = std::array::from_fn(|channel| {
-                    (f32::from(pixel[channel]) * (1.0 - opacity) + colour[channel] * opacity) as u8
-                });
+    pub fn write(self, library: &Library, out: &mut dyn Write) -> Result<()> {
+        let Self { exported, mut pictures } = self;
+        let layer = &exported.view.layer;
+        let (painter, mut colours) = (Painter::new(layer.width, layer.height)?, Colours::of_layer(exported.view)?);
+        // An MP4's index is known only at its end, and players want it first.
+        let staged = library.stage()?;
+        let mut video = DrawnVideo::create(staged.path(), pictures.index())?;
+        for_each_frame(exported, |frame, objects| {
+            // Flushing nothing fails once the client has gone.
+            out.flush()?;
+            let Some(picture) = pictures.read_intact(frame)? else { return Ok(()) };
+            let mut picture = picture.render(layer.width, layer.height)?;
+            for object in objects {
+                let (mask, colour) = (exported.mask_of(object)?, colours.of_object(object));
+                painter.paint(&mut picture, object.bounds, mask.as_ref(), &caption(object, layer.width), colour);
             }
+            video.push(&picture, frame)
+        })?;
+        if video.is_empty() {
+            fail!(Conflict, "every frame to export is damaged; choose other frames");
         }
-    };
-    mask.iter().flat_map(Runs::iter).for_each(|(x, top, bottom)| paint(x, top..bottom, MASK_OPACITY));
-    let [x0, y0, x1, y1] = object.bounds.map(|edge| edge.round() as u32);
-    for x in x0..x1 {
-        let is_side = x < x0 + line || x + line >= x1;
-        paint(x, y0..if is_side { y1 } else { y0 + line }, 1.0);
-        paint(x, y1.saturating_sub(line)..y1, 1.0);
+        video.finish()?;
+        std::io::copy(&mut staged.reopen()?, out)?;
+        Ok(())
     }
+}
+
+/// A frame without a result is visited too, with no objects.
+fn for_each_frame(exported: &Exported, mut visit: impl FnMut(u32, &[Object]) -> Result<()>) -> Result<()> {
+    let mut frames = exported.kept_frames().peekable();
+    exported.for_each(|result| {
+        while let Some(frame) = frames.next_if(|frame| *frame <= result.frame) {
+            visit(frame, if frame == result.frame { result.objects.as_slice() } else { &[] })?;
+        }
+        Ok(())
+    })?;
+    frames.try_for_each(|frame| visit(frame, &[]))
 }

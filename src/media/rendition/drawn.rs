@@ -1,4 +1,4 @@
-//! An MP4 of pictures that the caller draws, each shown as long as one frame of the source.
+//! An MP4 of pictures that the caller draws, each at its frame's time, counted from the first.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use image::RgbImage;
 
 use super::h264::H264Encoder;
 use super::{create, start, write_packet};
-use crate::error::{Result, fail};
+use crate::error::Result;
 use crate::media::video::Timeline;
 use crate::media::{Filter, Index, resize};
 
@@ -16,26 +16,31 @@ pub struct DrawnVideo {
     index: Arc<Index>,
     output: Output,
     encoder: H264Encoder,
-    next_tick: i64,
+    first_tick: Option<i64>,
     last_duration_ticks: i64,
 }
 
 impl DrawnVideo {
+    /// `index` must be a video's.
     pub fn create(target: &Path, index: Arc<Index>) -> Result<Self> {
-        if !index.is_video() {
-            fail!(BadRequest, "a photo cannot be exported as a video; use another format");
-        }
         let mut output = create(target, false)?;
         let encoder = H264Encoder::add_to(&mut output, &index)?;
         start(&mut output)?;
-        Ok(Self { index, output, encoder, next_tick: 0, last_duration_ticks: 0 })
+        Ok(Self { index, output, encoder, first_tick: None, last_duration_ticks: 0 })
     }
 
+    /// Frames must rise. Where some are skipped, the picture before them stays on screen.
     pub fn push(&mut self, picture: &RgbImage, frame: u32) -> Result<()> {
-        self.encoder.push(&resize(picture, self.encoder.size, Filter::Bilinear)?, self.next_tick)?;
-        self.last_duration_ticks = Timeline::of(&self.index).duration_ticks(frame);
-        self.next_tick += self.last_duration_ticks;
+        let timeline = Timeline::of(&self.index);
+        let tick = timeline.ticks[frame as usize];
+        let first_tick = *self.first_tick.get_or_insert(tick);
+        self.encoder.push(&resize(picture, self.encoder.size, Filter::Bilinear)?, tick - first_tick)?;
+        self.last_duration_ticks = timeline.duration_ticks(frame);
         self.write_ready()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.first_tick.is_none()
     }
 
     pub fn finish(mut self) -> Result<()> {
