@@ -10,7 +10,7 @@ use clap::Args;
 use crate::analyze::Preset;
 use crate::app::App;
 use crate::error::{Code, Error, Result, blocking, fail};
-use crate::export::{self, Format};
+use crate::export::{self, Format, Options};
 use crate::jobs::{JobKind, JobState};
 use crate::protocol::Analyze;
 use crate::settings::Settings;
@@ -50,6 +50,10 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, settings: Settings) -> Result<()> {
     let Arguments { file, preset, format, output, start, end, stride, labels, threshold } = arguments;
+    let format = format.unwrap_or_else(|| format_of(output.as_deref()));
+    if matches!(format, Format::YoloSeg | Format::Png) {
+        fail!(BadRequest, "that format needs masks, and an analysis finds only boxes; use `yolo` or `coco`");
+    }
     let named = |path: &Path| {
         let path = path.display().to_string();
         move |error: std::io::Error| Error::from(error).during(path)
@@ -86,13 +90,13 @@ pub fn run(arguments: Arguments, settings: Settings) -> Result<()> {
         }
     })?;
 
-    let format = format.unwrap_or_else(|| format_of(output.as_deref()));
     let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match (&staged, &output) {
         (Some(staged), _) => Box::new(staged.reopen()?),
         (None, Some(device)) => Box::new(std::fs::File::create(device).map_err(named(device))?),
         (None, None) => Box::new(std::io::stdout()),
     });
-    export::write(&app.layers, &app.library, &layer, format, &mut out)?;
+    let options = Options { format, first: None, last: None, boxes: None };
+    export::write(&app.layers, &app.library, &layer, &options, &mut out)?;
     out.flush()?;
     staged.zip(output).map_or(Ok(()), |(staged, output)| {
         staged.persist(&output).map(drop).map_err(|failure| named(&output)(failure.error))
