@@ -7,6 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import load_yolo
 import numpy as np
 from PIL import Image
 from pycocotools import mask as coco_mask
@@ -18,7 +19,7 @@ with contextlib.redirect_stdout(sys.stderr):
     exact, outlined = (COCO(str(folder / name)) for name in ["coco", "coco_polygons"])
 truth = exact.annToMask(exact.anns[1])
 height, width = truth.shape
-[row] = zipfile.ZipFile(folder / "yolo_seg").read("labels/train/frame_00000000.txt").decode().splitlines()
+[(_, row)] = load_yolo.read(folder / "yolo_seg")["train"]
 corners = np.array(row.split()[1:], dtype=float).reshape(-1, 2) * [width, height]
 palette = Image.open(io.BytesIO(zipfile.ZipFile(folder / "png").read("00000.png")))
 assert palette.mode == "P" and palette.getpalette()[:9] == [0, 0, 0, 128, 0, 0, 0, 128, 0]

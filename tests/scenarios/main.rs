@@ -11,6 +11,7 @@ mod cluster;
 mod command_line;
 mod damage;
 mod detr_accuracy;
+mod exports;
 mod frame_exactness;
 // Arm CPUs sum half-precision products in half precision, as no GPU does.
 #[cfg(any(target_arch = "x86_64", feature = "cuda", feature = "metal"))]

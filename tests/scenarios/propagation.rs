@@ -201,19 +201,20 @@ fn masks_with_holes_and_pieces_survive_every_export() {
         .call(json!({ "op": "object.set", "layer": layer, "frame": 9, "track": 1, "box": [10, 10, 50, 50] }))
         .unwrap();
     for format in ["coco", "coco_polygons", "yolo_seg", "png", "mp4"] {
-        let export =
-            server.get(&format!("/v1/layers/{}/export?format={format}", text(&layer))).unwrap().successful().unwrap();
+        let skip = if format == "yolo_seg" { "&boxes=skip" } else { "" };
+        let route = format!("/v1/layers/{}/export?format={format}{skip}", text(&layer));
+        let export = server.get(&route).unwrap().successful().unwrap();
         std::fs::write(server.scratch(format), export.body).unwrap();
     }
     let seen = python("exports/load_masks.py", &[server.scratch("").to_str().unwrap()]);
     assert!(seen["png"] == 1.0 && number(&seen["coco_polygons"]) > 0.97 && number(&seen["yolo_seg"]) > 0.97, "{seen}");
 
     let (drawn, _) = server.upload(&server.scratch("mp4")).unwrap();
-    assert_eq!(times(&server, &drawn), [0.0, 0.04]);
-    let change = |at: usize, source, x, y| {
-        difference(&frame(&server, &drawn, at).get_pixel(x, y).0, &frame(&server, &media, source).get_pixel(x, y).0)
+    assert_eq!(times(&server, &drawn), times(&server, &media));
+    let change = |at: usize, x, y| {
+        difference(&frame(&server, &drawn, at).get_pixel(x, y).0, &frame(&server, &media, at).get_pixel(x, y).0)
     };
-    assert!(change(0, 0, 175, 112) > 15.0 && change(0, 0, 110, 112) < 10.0 && change(1, 9, 175, 112) < 10.0);
+    assert!(change(0, 175, 112) > 15.0 && change(0, 110, 112) < 10.0 && change(9, 175, 112) < 10.0);
 }
 
 fn mean_iou(results: &[Value], truths: impl Iterator<Item = Runs>) -> f64 {

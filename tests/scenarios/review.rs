@@ -205,10 +205,10 @@ fn exports_load_in_the_fields_own_tools_with_edits_and_exclusions_applied() {
     );
     assert_eq!(seen["coco_mask_areas"], json!([mask.area()]));
     assert_eq!(seen["mot"], json!([[1, cat, [60.0, 24.0, 120.0, 48.0]], [10, 3, [0.0, 0.0, 300.0, 120.0]]]));
-    assert_eq!((&seen["yolo_names"], items(&seen["yolo_images"]).len()), (&json!([FORMULA, "corner"]), 3));
+    assert_eq!(seen["yolo_names"], json!([FORMULA, "corner"]));
     assert_eq!(
-        ["00000000", "00000005"].map(|frame| text(&seen["yolo"][format!("labels/train/frame_{frame}.txt")])),
-        ["0 0.200000 0.200000 0.200000 0.200000\n", ""]
+        seen["yolo"],
+        json!(["0 0.200000 0.200000 0.200000 0.200000\n", "", "1 0.250000 0.250000 0.500000 0.500000\n"])
     );
     assert_eq!(
         items(&seen["csv"]).iter().map(|row| text(&row["label"])).collect::<Vec<_>>(),
