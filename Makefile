@@ -1,9 +1,11 @@
 # Tests run real networks, so everything shares one optimised build.
 CARGO_FLAGS := --release --workspace --locked
 BINARY := target/release/framewire
+RUFF := target/test-venv/bin/ruff
+RUFF_FLAGS := --no-cache --line-length 120
 WEB_SOURCES := $(shell find web-demo/src web-demo/public -type f) $(addprefix web-demo/,.npmrc index.html package.json tsconfig.json vite.config.ts)
 
-.PHONY: run build test lint bench weights schemas
+.PHONY: run build test test-consumers lint bench weights schemas
 
 run: weights
 	$(BINARY) serve $(ARGS)
@@ -24,10 +26,17 @@ test: weights target/test-venv/installed
 	target/release/loadtest check
 	cd web-demo && npm test && npm run e2e
 
-lint: web-demo/node_modules/.package-lock.json
+# Ultralytics needs PyTorch, which is too large to install for every run of `make test`.
+test-consumers: build target/consumers-venv/installed
+	target/consumers-venv/bin/python tests/exports/train_ultralytics.py $(BINARY)
+
+lint: web-demo/node_modules/.package-lock.json target/test-venv/installed
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check tests/fuzz/requests.rs tests/aarch64/lib.rs
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
+	$(RUFF) check $(RUFF_FLAGS) --select E4,E7,E9,F,B .
+	$(RUFF) check $(RUFF_FLAGS) --extend-select ANN tests/exports
+	$(RUFF) format $(RUFF_FLAGS) --check tests/exports
 	cd web-demo && npm run lint && npm run typecheck
 
 schemas: build
@@ -45,8 +54,9 @@ web-demo/dist/index.html: web-demo/node_modules/.package-lock.json $(WEB_SOURCES
 	cd web-demo && npm run build
 
 target/test-venv/installed: tests/requirements.txt
+target/consumers-venv/installed: tests/exports/requirements.txt
 target/peers/venv/installed: loadtest/peers/requirements.txt
-target/test-venv/installed target/peers/venv/installed:
+target/test-venv/installed target/consumers-venv/installed target/peers/venv/installed:
 	scripts/install-tools test
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $^
