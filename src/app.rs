@@ -23,6 +23,7 @@ use crate::tasks::{Crew, Services, Workshop};
 
 pub struct App {
     pub settings: Settings,
+    pub store: Arc<Store>,
     pub hub: Arc<Hub>,
     pub scheduler: Arc<Scheduler>,
     pub models: Arc<ModelPool>,
@@ -54,7 +55,7 @@ impl App {
         let segmenter = Segmenter::new(&settings, library.clone(), models.clone(), scheduler.clone());
         let layers = Arc::new(Layers::new(store.clone(), hub.clone(), library.clone(), jobs.clone()));
         let services = Services {
-            store,
+            store: store.clone(),
             library: library.clone(),
             layers: layers.clone(),
             jobs: jobs.clone(),
@@ -68,6 +69,7 @@ impl App {
             (Arc::new(Live::new(&settings, analyzer.clone(), chat.clone(), hub.clone())?), Keys::new(&settings));
         Ok(Self {
             settings,
+            store,
             hub,
             scheduler,
             models,

@@ -135,7 +135,7 @@ impl<D: Detector> Live<D> {
         let Origin::Stream(url) = origin else { return Ok(()) };
         let (store, name, url, settings) =
             (self.analyzer.services.store.clone(), name.to_owned(), url.clone(), settings.cloned());
-        blocking(move || store.write(|db| streams::save(db, &name, &url, settings.as_ref()))).await
+        blocking(move || streams::save(&store, &name, &url, settings.as_ref())).await
     }
 
     fn find_open(&self, name: &str) -> Result<Arc<Source>> {

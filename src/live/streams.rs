@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::error::{Code, Result, fail};
 use crate::protocol::LiveSettings;
-use crate::store::Json;
+use crate::store::{Json, Store};
 use crate::urls;
 
 /// It has no `Debug` or `Display`, since it may hold a password.
@@ -26,11 +26,10 @@ impl StreamUrl {
         self.0.as_str()
     }
 
-    /// Some cameras take the password in the query, and some in the path as `password=…`.
+    /// Cameras take secrets as the password, in the query and anywhere in the path, so only the host is safe.
     pub fn shown(&self) -> String {
-        let path = self.0.path();
-        let path = path.find('=').map_or(path.to_owned(), |sign| format!("{}…", &path[..=sign]));
-        urls::origin(&self.0) + &path
+        let has_more = self.0.path().len() > 1 || self.0.query().is_some();
+        urls::origin(&self.0) + if has_more { "/…" } else { "" }
     }
 
     fn host(&self) -> String {
@@ -74,13 +73,8 @@ pub fn all(db: &Connection) -> Result<Vec<(String, StreamUrl, LiveSettings)>> {
 }
 
 /// Without `settings`, deletes it.
-pub fn save(db: &Connection, name: &str, url: &StreamUrl, settings: Option<&LiveSettings>) -> Result<()> {
-    match settings {
-        Some(settings) => db.execute(
-            "INSERT OR REPLACE INTO streams VALUES (?, ?, ?)",
-            params![name, url.with_credentials(), Json(settings)],
-        )?,
-        None => db.execute("DELETE FROM streams WHERE name = ?", [name])?,
-    };
-    Ok(())
+pub fn save(store: &Store, name: &str, url: &StreamUrl, settings: Option<&LiveSettings>) -> Result<()> {
+    let Some(settings) = settings else { return store.erase("streams", name) };
+    let row = params![name, url.with_credentials(), Json(settings)];
+    store.write(|db| Ok(db.execute("INSERT OR REPLACE INTO streams VALUES (?, ?, ?)", row).map(drop)?))
 }

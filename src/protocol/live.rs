@@ -111,7 +111,7 @@ pub struct LiveSource {
     pub name: String,
     pub kind: SourceKind,
     pub state: SourceState,
-    /// Without its credentials or query.
+    /// Without its credentials, path or query.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -68,6 +68,7 @@ impl Store {
 
     /// Fails if writing `bytes` more would pass the free-space floor.
     pub fn check_space(&self, bytes: u64) -> Result<()> {
+        self.check_present()?;
         let free_bytes = fs4::available_space(&self.root)?;
         if free_bytes < self.min_free_bytes.saturating_add(bytes) {
             fail!(

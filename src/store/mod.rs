@@ -1,12 +1,14 @@
 //! The data folder: one SQLite database, and the files beside it. Every call here blocks.
 
 mod columns;
+mod erasure;
 mod files;
 mod journals;
 
 use std::fs::{DirBuilder, File, Permissions, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OpenFlags, Transaction};
@@ -17,7 +19,11 @@ pub use self::files::Folder;
 use crate::error::{Code, Error, Result, fail};
 
 /// The format version is the number of these that have run. Add to the end; never edit one.
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/1.sql")),
+    M::up(include_str!("migrations/2.sql")),
+    M::up(include_str!("migrations/3.sql")),
+];
 const DATABASE: &str = "framewire.db";
 const MAX_IDLE_READERS: usize = 4;
 
@@ -26,6 +32,10 @@ pub struct Store {
     min_free_bytes: u64,
     writer: Mutex<Connection>,
     readers: Mutex<Vec<Connection>>,
+    /// The database file's device and inode.
+    identity: (u64, u64),
+    /// Whether the write-ahead log may still hold a secret that was deleted.
+    is_log_unclean: AtomicBool,
     _lock: File,
 }
 
@@ -51,9 +61,18 @@ impl Store {
             locked => locked.map_err(std::io::Error::from)?,
         }
         files::create_private(&root.join(DATABASE))?;
-        let mut writer = connect(&root)?;
+        let mut writer = connect(&root.join(DATABASE))?;
         migrate(&mut writer, &root, MIGRATIONS)?;
-        let store = Self { root, min_free_bytes, writer: Mutex::new(writer), readers: Mutex::default(), _lock: lock };
+        let store = Self {
+            identity: identity(&root)?,
+            is_log_unclean: true.into(),
+            root,
+            min_free_bytes,
+            writer: Mutex::new(writer),
+            readers: Mutex::default(),
+            _lock: lock,
+        };
+        store.clean_log();
         store.recover_files()?;
         Ok(store)
     }
@@ -70,11 +89,25 @@ impl Store {
         announce: impl FnOnce(&T),
     ) -> Result<T> {
         let mut connection = self.writer.lock();
+        self.check_present()?;
         let transaction = connection.transaction()?;
         let value = change(&transaction)?;
         transaction.commit()?;
         announce(&value);
+        drop(connection);
+        self.clean_log();
         Ok(value)
+    }
+
+    /// An open file can still be written once it is deleted or replaced, but nobody would read it again.
+    pub fn check_present(&self) -> Result<()> {
+        if identity(&self.root).ok() != Some(self.identity) {
+            fail!(
+                Internal,
+                "the server's data folder is gone or was replaced, so nothing can be saved; put it back, or restart the server"
+            );
+        }
+        Ok(())
     }
 
     /// Reads a data folder that a server may be using. One that does not exist reads as empty.
@@ -90,8 +123,10 @@ impl Store {
     /// Reads from one consistent state, without waiting for writers.
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let idle = self.readers.lock().pop();
-        let mut connection = idle.map_or_else(|| connect(&self.root), Ok)?;
+        let mut connection =
+            idle.map_or_else(|| self.check_present().and_then(|()| connect(&self.root.join(DATABASE))), Ok)?;
         let value = query(&*connection.transaction()?);
+        self.clean_log();
         let mut readers = self.readers.lock();
         if readers.len() < MAX_IDLE_READERS {
             readers.push(connection);
@@ -100,9 +135,14 @@ impl Store {
     }
 }
 
-fn connect(root: &Path) -> Result<Connection> {
-    let connection = Connection::open(root.join(DATABASE))?;
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")?;
+fn identity(root: &Path) -> std::io::Result<(u64, u64)> {
+    root.join(DATABASE).metadata().map(|file| (file.dev(), file.ino()))
+}
+
+fn connect(database: &Path) -> Result<Connection> {
+    let connection = Connection::open(database)?;
+    // On macOS only `fullfsync` reaches the disk. `secure_delete` overwrites what is deleted.
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")?;
     Ok(connection)
 }
 
@@ -112,7 +152,9 @@ fn migrate(connection: &mut Connection, root: &Path, migrations: &[M]) -> Result
         fail!(Conflict, "it has format {version}, from a newer Framewire; upgrade this one");
     }
     if (1..migrations.len()).contains(&(version as usize)) {
-        let backup = root.join(format!("framewire.format-{version}.db"));
+        // Older formats left deleted passwords in unused pages.
+        connection.execute_batch("VACUUM")?;
+        let backup = backup_path(root, version as usize);
         files::create_private(&backup)?.set_len(0)?;
         connection.execute("VACUUM INTO ?", [backup.to_string_lossy()])?;
     }
@@ -120,6 +162,10 @@ fn migrate(connection: &mut Connection, root: &Path, migrations: &[M]) -> Result
         Code::Internal.because(format!("the database could not be upgraded: {error}"))
     };
     Migrations::from_slice(migrations).to_latest(connection).map_err(failed)
+}
+
+fn backup_path(root: &Path, version: usize) -> PathBuf {
+    root.join(format!("framewire.format-{version}.db"))
 }
 
 /// The time now, as RFC 3339 in UTC.
@@ -136,7 +182,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         drop(Store::open(folder.path(), 0).unwrap());
         let next: Vec<_> = MIGRATIONS.iter().cloned().chain([M::up("CREATE TABLE later (x)")]).collect();
-        migrate(&mut connect(folder.path()).unwrap(), folder.path(), &next).unwrap();
+        migrate(&mut connect(&folder.path().join(DATABASE)).unwrap(), folder.path(), &next).unwrap();
         let copy = Connection::open(folder.path().join(format!("framewire.format-{}.db", MIGRATIONS.len()))).unwrap();
         assert_eq!((copy.table_exists(None, "media"), copy.table_exists(None, "later")), (Ok(true), Ok(false)));
         assert!(Store::open(folder.path(), 0).err().unwrap().message.contains("newer Framewire"));

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::app::App;
+use crate::error::blocking;
 use crate::metrics::METRICS;
 use crate::server::Node;
 
@@ -14,8 +15,15 @@ pub struct Health {
     status: &'static str,
 }
 
-pub async fn health() -> HttpResponse {
-    HttpResponse::Ok().json(Health { status: "ok" })
+pub async fn health(node: Data<Node>) -> HttpResponse {
+    let trouble = match node.get_ref().clone() {
+        Node::Server(app) => blocking(move || app.store.check_present()).await.err(),
+        Node::Relay(_) => None,
+    };
+    match trouble {
+        Some(error) => HttpResponse::ServiceUnavailable().json(error),
+        None => HttpResponse::Ok().json(Health { status: "ok" }),
+    }
 }
 
 pub async fn metrics(node: Data<Node>) -> HttpResponse {
