@@ -136,15 +136,27 @@ impl Sources {
     pub fn file(mut self, path: &Path) -> Result<Self> {
         let origin = path.display();
         let text = std::fs::read_to_string(path).map_err(|error| Error::from(error).during(&origin))?;
-        let table: Table = text.parse().map_err(|error| Code::BadRequest.because(format!("{origin}: {error}")))?;
+        // The parser's own text quotes the line, and serde's the value, and either may be a secret.
+        let table: Table = text.parse().map_err(|error: toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            Code::BadRequest.because(format!(
+                "{origin}, line {}: {}",
+                before.matches('\n').count() + 1,
+                error.message()
+            ))
+        })?;
         for (key, value) in table {
-            *self.slot(&key).map_err(|error| error.during(&origin))? = value;
+            let slot = self.slot(&key).map_err(|error| error.during(&origin))?;
+            if slot.is_str() && !value.is_str() {
+                fail!(BadRequest, "{origin}: the value of `{key}` must be text, in quotes");
+            }
+            *slot = value;
         }
         Ok(self)
     }
 
     pub fn variables(mut self, variables: impl Iterator<Item = (String, String)>) -> Result<Self> {
-        for (name, text) in variables.filter(|(name, _)| name != CONFIG_VARIABLE) {
+        for (name, text) in variables.filter(|(name, text)| name != CONFIG_VARIABLE && !is_service_link(name, text)) {
             if let Some(key) = name.strip_prefix(VARIABLE_PREFIX) {
                 self = self.set(&key.to_lowercase(), &text).map_err(|error| error.during(&name))?;
             }
@@ -187,6 +199,14 @@ impl Sources {
         if settings.heartbeat_secs.get() >= settings.socket_timeout_secs.get() {
             fail!(BadRequest, "`heartbeat_secs` must be less than `socket_timeout_secs`, or idle sockets are dropped");
         }
+        for (key, token) in [("token", &mut settings.token), ("view_token", &mut settings.view_token)] {
+            // A header cannot carry the line end that a file or a secret store leaves on a token.
+            let trimmed = token.trim();
+            if (trimmed.is_empty() && !token.is_empty()) || trimmed.contains(char::is_control) {
+                fail!(BadRequest, "`{key}` must be one line of text, and not blank");
+            }
+            *token = trimmed.to_owned();
+        }
         if !settings.view_token.is_empty() && [&*settings.view_token, ""].contains(&&*settings.token) {
             fail!(BadRequest, "`view_token` needs `token` to be set too, and to something else");
         }
@@ -205,6 +225,16 @@ impl Sources {
         }
         Ok(settings)
     }
+}
+
+/// Kubernetes sets variables such as `NAME_SERVICE_HOST` and `NAME_PORT_80_TCP` for each Service.
+fn is_service_link(name: &str, text: &str) -> bool {
+    let has_port_number =
+        name.split("_PORT_").skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
+    name.ends_with("_SERVICE_HOST")
+        || name.contains("_SERVICE_PORT")
+        || has_port_number
+        || (name.ends_with("_PORT") && text.contains("://"))
 }
 
 #[cfg(test)]
