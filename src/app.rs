@@ -111,7 +111,7 @@ impl App {
             [runtime::MODELS_TOPIC] => self.models.with_snapshot(|snapshot| subscribe(Some(snapshot))),
             [jobs::ALL_JOBS_TOPIC] => self.jobs.with_snapshot(None, |snapshot| subscribe(Some(snapshot))),
             ["job", id] => self.jobs.with_snapshot(Some(id), |snapshot| subscribe(Some(snapshot))),
-            ["media", id] => self.library.find(id).and_then(|_| subscribe(None)),
+            ["media", id] => self.library.stored(id).and_then(|_| subscribe(None)),
             [live::TOPIC] => self.live.with_snapshot(None, subscribe),
             [live::TOPIC, name] => self.live.with_snapshot(Some(name), subscribe),
             [live::TOPIC, _, "picture"] | [library::TOPIC] => subscribe(None),

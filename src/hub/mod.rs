@@ -128,22 +128,33 @@ impl Hub {
                     event.size_bytes()
                 );
             }
-            topic.add_to_burst(event.into(), self.limits.queue);
-            METRICS.events_published.inc();
+            self.add(topic, event);
             Ok(())
         })
+    }
+
+    fn add(&self, topic: &mut Topic, event: Event) {
+        topic.add_to_burst(event.into(), self.limits.queue);
+        METRICS.events_published.inc();
     }
 
     fn end_burst(&self, topic: &str) {
         self.with_topic(topic, |_, topic| topic.end_burst(self.limits.queue));
     }
 
-    /// For the server's own events. The store holds the truth, so work goes on if one cannot be sent.
+    /// For the server's own events. The store holds the truth, so one that does not fit a queue is
+    /// dropped like any other, and reported as `lagged`.
     pub fn publish(&self, topic: &str, kind: Kind, fields: &impl Serialize) {
-        match self.add_to_burst(topic, kind, fields) {
-            Ok(()) => self.end_burst(topic),
-            Err(error) => tracing::warn!(topic, %error, "an event was not published"),
-        }
+        self.with_topic(topic, |name, topic| {
+            match Event::new(name, topic.seq + 1, kind, fields) {
+                Ok(event) if event.size_bytes() <= self.limits.queue.bytes || event.is_terminal() => {
+                    self.add(topic, event)
+                }
+                Ok(_) => topic.skip(self.limits.queue),
+                Err(error) => tracing::warn!(topic = &**name, %error, "an event was not published"),
+            }
+            topic.end_burst(self.limits.queue);
+        });
     }
 
     /// Queues the reply that `answer` makes, then what was missed or else the snapshot, then each

@@ -12,6 +12,7 @@ use super::outbox::Slot;
 use super::queue::Bounds;
 use super::{Outbox, Snapshot};
 use crate::error::Result;
+use crate::metrics::METRICS;
 use crate::protocol::{Cursor, Subscribed};
 
 pub struct Topic {
@@ -102,6 +103,13 @@ impl Topic {
         self.burst.push(event.clone());
         self.replay.push(event);
         self.trim(replayed, bounds);
+    }
+
+    /// Leaves a gap in the numbering. Nobody can be given a whole replay across it.
+    pub fn skip(&mut self, bounds: Bounds) {
+        self.seq += 1;
+        self.trim(Bounds { events: 0, bytes: 0 }, bounds);
+        METRICS.events_evicted.inc();
     }
 
     pub fn end_burst(&mut self, bounds: Bounds) {

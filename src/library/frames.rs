@@ -1,19 +1,27 @@
 //! Decoded frames, from a cache or from a decoder that is already near them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
 
 use super::{Library, Media, MediaKey};
 use crate::error::{Result, blocking};
 use crate::media::{FrameReader, Picture};
-use crate::runtime::{Priority, Weighted};
+use crate::runtime::{Admission, Priority, Weighted};
 
 const MAX_IDLE_READERS: usize = 4;
 /// Each holds a dozen or so pictures, so this bounds their memory: two 4K videos.
 const MAX_IDLE_READER_PIXELS: u64 = 2 * 3840 * 2160;
-const MAX_CONCURRENT_DECODES: usize = 4;
+/// Of the frames being decoded at once, and again of those being drawn.
+const MAX_MEGAPIXELS: u32 = 128;
+const MAX_FRAMES_AT_ONCE: u32 = 4;
+const MAX_WAIT: Duration = Duration::from_secs(120);
+
+/// What one of its frames counts for.
+fn megapixels(media: &Media) -> u32 {
+    ((u64::from(media.width) * u64::from(media.height) / 1_000_000) as u32).max(MAX_MEGAPIXELS / MAX_FRAMES_AT_ONCE)
+}
 
 impl Weighted for Picture {
     fn size_bytes(&self) -> usize {
@@ -30,13 +38,13 @@ struct IdleReader {
 pub struct ReaderPool {
     /// Least recently used first.
     idle: Mutex<Vec<IdleReader>>,
-    decodes: Arc<Semaphore>,
-    drawings: Arc<Semaphore>,
+    decodes: Admission,
+    drawings: Admission,
 }
 
 impl Default for ReaderPool {
     fn default() -> Self {
-        let permits = || Arc::new(Semaphore::new(MAX_CONCURRENT_DECODES));
+        let permits = || Admission::new(MAX_MEGAPIXELS, MAX_WAIT, "frames are being decoded");
         Self { idle: Mutex::default(), decodes: permits(), drawings: permits() }
     }
 }
@@ -72,7 +80,7 @@ impl Library {
         draw: impl FnOnce(&Picture) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         // Taken first, so that a crowd of requests does not hold a crowd of decoded frames.
-        let permit = self.readers.drawings.clone().acquire_owned().await;
+        let permit = self.readers.drawings.admit(megapixels(media)).await?;
         let picture = self.picture(media, frame).await?;
         blocking(move || {
             let _permit = permit;
@@ -114,7 +122,7 @@ impl Library {
         read: impl FnOnce(&mut FrameReader) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (source, index) = (self.source(media)?, self.index(media).await?);
-        let permit = self.readers.decodes.clone().acquire_owned().await;
+        let permit = self.readers.decodes.admit(megapixels(media)).await?;
         let (library, key) = (self.clone(), media.key());
         blocking(move || {
             let _permit = permit;

@@ -1,54 +1,88 @@
-//! Uploads, written as they arrive and on disk before they are acknowledged.
+//! Uploads, written as they arrive and on disk before they are acknowledged. One that waits for its
+//! client holds no thread.
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
+use std::pin::pin;
+use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::{Stream, TryStreamExt};
+use tempfile::NamedTempFile;
 
 use super::{Library, Media};
-use crate::error::{Result, fail};
+use crate::error::{Result, blocking, fail};
 use crate::media::{FileStamp, Index, Source};
 use crate::store::Folder;
 
 const MAX_NAME_CHARACTERS: usize = 255;
-const WRITE_BUFFER_BYTES: usize = 1 << 20;
+const WRITE_BYTES: usize = 256 << 10;
 /// Syncing as the file grows keeps other writers from waiting behind one huge flush.
 const SYNC_INTERVAL_BYTES: u64 = 64 << 20;
 
+struct Partial {
+    staged: NamedTempFile,
+    bytes: u64,
+    synced_bytes: u64,
+}
+
 impl Library {
-    /// Adds the file that `chunks` yields. An error among them abandons it. It blocks.
-    pub fn upload(
-        &self,
+    /// Adds the file that `chunks` yields. An error among them abandons it.
+    pub async fn upload(
+        self: &Arc<Self>,
         name: String,
         declared_bytes: Option<u64>,
-        chunks: impl Iterator<Item = Result<Bytes>>,
+        chunks: impl Stream<Item = Result<Bytes>>,
     ) -> Result<Media> {
         if name.is_empty() || name.chars().count() > MAX_NAME_CHARACTERS {
             fail!(BadRequest, "`name` must have 1 to {MAX_NAME_CHARACTERS} characters");
         }
-        self.check_bytes(declared_bytes.unwrap_or(0))?;
-        self.store.check_space(declared_bytes.unwrap_or(0))?;
-        let staged = self.store.stage()?;
-        let mut writer = BufWriter::with_capacity(WRITE_BUFFER_BYTES, staged.as_file());
-        let (mut bytes, mut synced_bytes) = (0, 0);
-        for chunk in chunks {
-            let chunk = chunk?;
-            bytes += chunk.len() as u64;
-            self.check_bytes(bytes)?;
-            writer.write_all(&chunk)?;
-            if bytes - synced_bytes >= SYNC_INTERVAL_BYTES {
-                synced_bytes = bytes;
-                staged.as_file().sync_data()?;
-                self.store.check_space(0)?;
+        let declared_bytes = declared_bytes.unwrap_or(0);
+        self.check_bytes(declared_bytes)?;
+        let (_receiving, store) = (self.receiving.admit(1).await?, self.store.clone());
+        let staged = blocking(move || store.check_space(declared_bytes).and_then(|()| store.stage())).await?;
+        let (mut partial, mut chunks) = (Partial { staged, bytes: 0, synced_bytes: 0 }, pin!(chunks));
+        let mut has_ended = false;
+        let mut next_batch = async || -> Result<Vec<u8>> {
+            let mut batch = Vec::new();
+            while batch.len() < WRITE_BYTES && !has_ended {
+                match chunks.try_next().await? {
+                    Some(chunk) => batch.extend_from_slice(&chunk),
+                    None => has_ended = true,
+                }
             }
+            Ok(batch)
+        };
+        let mut batch = next_batch().await?;
+        while !batch.is_empty() {
+            let library = self.clone();
+            (partial, batch) = tokio::try_join!(blocking(move || library.append(partial, &batch)), next_batch())?;
         }
-        writer.flush()?;
-        drop(writer);
+        let (indexing, library) = (self.indexing.admit(1).await?, self.clone());
+        blocking(move || {
+            let _indexing = indexing;
+            library.keep_upload(name, partial.staged)
+        })
+        .await
+    }
 
-        let index = Index::build(&Source { path: staged.path().to_owned(), stamp: None }, self.limits)?;
+    fn append(&self, mut partial: Partial, batch: &[u8]) -> Result<Partial> {
+        partial.bytes += batch.len() as u64;
+        self.check_bytes(partial.bytes)?;
+        partial.staged.as_file().write_all(batch)?;
+        if partial.bytes - partial.synced_bytes >= SYNC_INTERVAL_BYTES {
+            partial.synced_bytes = partial.bytes;
+            partial.staged.as_file().sync_data()?;
+            self.store.check_space(0)?;
+        }
+        Ok(partial)
+    }
+
+    fn keep_upload(&self, name: String, staged: NamedTempFile) -> Result<Media> {
+        let index = Index::build(&Source::at(staged.path()), self.limits)?;
         let media = Media::new(name, None, FileStamp::of(&staged.as_file().metadata()?), &index);
         self.store.changing_media(&media.id, || {
             self.store.keep(staged, Folder::Originals, &media.id)?;
-            self.save(&media, &index)
+            self.save(&media, |db| media.insert(db, &index))
         })
     }
 

@@ -1,6 +1,7 @@
 //! What clients ask of live sources.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Live;
 use super::source::{Origin, Source, Target};
@@ -23,6 +24,8 @@ const MAX_NAME_BYTES: usize = 240;
 const MAX_QUESTION_CHARACTERS: usize = 2000;
 /// Each costs about as much time as a detection.
 const MAX_TARGETS: usize = 4;
+/// For the disk to take a frame, or for a source of the same name to close.
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 /// A camera source's tie to its socket. Dropping this closes the source.
 pub struct Sender(Arc<Source>);
@@ -70,7 +73,7 @@ impl<D: Detector> Live<D> {
         let settings = self.settle(None, &wanted).await?;
 
         if let Some(older) = self.find(&name).ok().filter(|older| older.closing.is_cancelled()) {
-            older.ended.wait().await;
+            tokio::time::timeout(MAX_WAIT, older.ended.wait()).await.map_err(|_| closing(&name))?;
         }
         let _changing = self.changing.lock().await;
         if self.find(&name).is_ok() {
@@ -102,11 +105,23 @@ impl<D: Detector> Live<D> {
     async fn settle(&self, current: Option<LiveSettings>, wanted: &UpdateLive) -> Result<LiveSettings> {
         let (record, question) =
             current.as_ref().map_or((false, None), |current| (current.record, current.question.clone()));
-        let (name, preset) = match current.filter(|_| wanted.preset.is_none()) {
-            Some(LiveSettings { preset, short_side, threshold, labels, .. }) => {
+        let (name, preset) = match (current, wanted.preset.clone()) {
+            (None, name) => self.analyzer.preset(name.unwrap_or_else(|| DEFAULT_PRESET.to_owned())).await?,
+            (Some(LiveSettings { preset, short_side, threshold, labels, .. }), None) => {
                 (preset, Preset { short_side, threshold, labels, stride: None, detections_per_sec: None })
             }
-            None => self.analyzer.preset(wanted.preset.clone().unwrap_or_else(|| DEFAULT_PRESET.to_owned())).await?,
+            (Some(current), Some(name)) => {
+                // What differs from the preset that it had is the user's own choice, and stays.
+                let old = self.analyzer.preset(current.preset).await.ok().map(|(_, old)| old);
+                let (name, mut new) = self.analyzer.preset(name).await?;
+                if old.as_ref().is_none_or(|old| old.threshold != current.threshold) {
+                    new.threshold = current.threshold;
+                }
+                if old.is_none_or(|old| old.labels != current.labels) {
+                    new.labels = current.labels;
+                }
+                (name, new)
+            }
         };
         let preset = Preset {
             threshold: wanted.threshold.unwrap_or(preset.threshold),
@@ -160,7 +175,12 @@ impl<D: Detector> Live<D> {
             return Err(closing(&name));
         }
         let (serial, entry) = source.receive(shot.sample(time));
-        source.tape.send_async(entry).await.map_err(|_| closing(&name))?;
+        let too_slow =
+            |_| Code::Overloaded.because("the disk is too slow for this recording, and the frame was not kept");
+        tokio::time::timeout(MAX_WAIT, source.tape.send_async(entry))
+            .await
+            .map_err(too_slow)?
+            .map_err(|_| closing(&name))?;
         source.offer(serial, frame, time, shot);
         Ok(())
     }

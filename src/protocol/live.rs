@@ -35,7 +35,7 @@ impl std::fmt::Debug for Secret {
     }
 }
 
-/// What is left out stays as it is, except that a `preset` brings its own threshold and labels.
+/// What is left out stays as it is. A `preset` changes only the threshold and labels that came from the last one.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UpdateLive {

@@ -1,6 +1,7 @@
 //! The one runtime: each model is loaded once, each input is encoded once, and a click goes ahead
 //! of batch work.
 
+mod admission;
 mod cache;
 mod catalog;
 mod download;
@@ -11,6 +12,7 @@ mod tests;
 mod turns;
 mod work;
 
+pub use admission::Admission;
 pub use cache::{Cache, Weighted};
 pub use catalog::{CATALOG, Published};
 pub use download::{Condition, WeightStore, http_client};

@@ -4,7 +4,7 @@ use actix_web::body::{EitherBody, MessageBody};
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::{StatusCode, header};
 use actix_web::middleware::Next;
-use actix_web::{HttpResponse, ResponseError, error::JsonPayloadError, web};
+use actix_web::{HttpResponse, ResponseError, web};
 
 use super::routes::openai;
 use crate::error::{Code, Error};
@@ -36,19 +36,9 @@ impl ResponseError for Error {
 }
 
 pub fn configure(config: &mut web::ServiceConfig) {
-    let json = web::JsonConfig::default().content_type_required(false).error_handler(|error, _| {
-        let is_too_large =
-            matches!(error, JsonPayloadError::Overflow { .. } | JsonPayloadError::OverflowKnownLength { .. });
-        if is_too_large { Code::TooLarge } else { Code::BadRequest }.because(error.to_string()).into()
-    });
-    config
-        .app_data(json)
-        .app_data(
-            web::QueryConfig::default().error_handler(|error, _| Code::BadRequest.because(error.to_string()).into()),
-        )
-        .app_data(
-            web::PathConfig::default().error_handler(|error, _| Code::NotFound.because(error.to_string()).into()),
-        );
+    config.app_data(
+        web::PathConfig::default().error_handler(|error, _| Code::NotFound.because(error.to_string()).into()),
+    );
 }
 
 /// A refusal is a response, not an error, so that outer middleware still adds its headers.

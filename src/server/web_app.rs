@@ -27,8 +27,12 @@ pub async fn serve(request: HttpRequest) -> Result<HttpResponse> {
         fail!(NotFound, "there is no route {} {path}", request.method());
     };
     // Vite puts a hash of the content in these names.
-    let caching = if path.starts_with("/assets/") { "max-age=31536000, immutable" } else { "no-cache" };
-    Ok(HttpResponse::Ok()
+    let caching = if path.starts_with("/assets/") { "max-age=31536000, immutable" } else { "private, no-cache" };
+    let mut response = HttpResponse::Ok();
+    if path == "/" || path == "/index.html" {
+        response.cookie(super::callers::browser_cookie(&request));
+    }
+    Ok(response
         .content_type(file.metadata.mimetype())
         .insert_header((header::CACHE_CONTROL, caching))
         .insert_header((header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY))

@@ -1,19 +1,20 @@
 use actix_web::HttpResponse;
 use actix_web::http::header::DispositionType;
-use actix_web::web::{Data, Path, Query};
+use actix_web::web::{Data, Path};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::json_from;
 use super::media::disposition;
+use super::{json_from, no_content};
 use crate::app::App;
 use crate::error::{Result, blocking, fail};
-use crate::export::{self, Format, JsonArray};
+use crate::export::{self, Boxes, Format, JsonArray};
 use crate::layers::Layer;
 use crate::library::Media;
 use crate::media::PictureFormat;
 use crate::protocol::{FramePrompt, Track};
-use crate::server::streaming;
+use crate::server::input::Query;
+use crate::server::streaming::{self, Streams};
 
 pub async fn list(app: Data<App>, media: Path<String>) -> Result<HttpResponse> {
     json_from(HttpResponse::Ok(), app, move |app| app.layers.list(&media)).await
@@ -33,14 +34,19 @@ pub struct ResultsQuery {
     last: Option<u32>,
 }
 
-pub async fn results(app: Data<App>, id: Path<String>, query: Query<ResultsQuery>) -> Result<HttpResponse> {
+pub async fn results(
+    app: Data<App>,
+    streams: Data<Streams>,
+    id: Path<String>,
+    query: Query<ResultsQuery>,
+) -> Result<HttpResponse> {
     let frames = query.first.unwrap_or(0)..=query.last.unwrap_or(u32::MAX);
     if frames.is_empty() {
         fail!(BadRequest, "`first` must not be after `last`");
     }
     let mut response = HttpResponse::Ok();
     response.content_type("application/json");
-    streaming::respond(response, move |out| {
+    streaming::respond(&streams.results, response, move |out| {
         app.layers.read(&id, |view| JsonArray::write(out, |array| view.for_each(frames, |result| array.push(&result))))
     })
     .await
@@ -88,16 +94,42 @@ pub async fn track_thumbnail(app: Data<App>, path: Path<(String, Track)>) -> Res
 #[derive(Deserialize, JsonSchema)]
 pub struct ExportQuery {
     format: Format,
+    /// The first frame to export.
+    first: Option<u32>,
+    /// The last frame to export, inclusive.
+    last: Option<u32>,
+    boxes: Option<Boxes>,
+    /// Answer 204 if the export would start, and write nothing.
+    #[serde(default)]
+    check: bool,
 }
 
-pub async fn export(app: Data<App>, id: Path<String>, query: Query<ExportQuery>) -> Result<HttpResponse> {
-    let (layer, media) = find(&app, &id).await?;
-    let (ending, content_type) = query.format.file_type();
+pub async fn export(
+    app: Data<App>,
+    streams: Data<Streams>,
+    id: Path<String>,
+    query: Query<ExportQuery>,
+) -> Result<HttpResponse> {
+    let (ExportQuery { format, first, last, boxes, check }, (layer, media)) = (query.0, find(&app, &id).await?);
+    let options = export::Options { format, first, last, boxes };
+    let admission = if format.needs_pictures() { &streams.picture_exports } else { &streams.exports };
+    if check {
+        let permit = admission.admit(1).await?;
+        return no_content(app, move |app| {
+            export::check(&app.layers, &app.library, &id, &options).inspect(|()| drop(permit))
+        })
+        .await;
+    }
+    let (ending, content_type) = format.file_type();
     let stem = media.name.rsplit_once('.').map_or(&*media.name, |(stem, _)| stem);
-    let file_name = format!("{stem}{}.{ending}", if layer.stale { ".stale" } else { "" });
+    let marks = [(layer.stale, ".stale"), (layer.incomplete.is_some(), ".partial")];
+    let marks: String = marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).collect();
     let mut response = HttpResponse::Ok();
-    response.content_type(content_type).insert_header(disposition(DispositionType::Attachment, &file_name));
-    streaming::respond(response, move |out| export::write(&app.layers, &app.library, &id, query.format, out)).await
+    response
+        .content_type(content_type)
+        .insert_header(disposition(DispositionType::Attachment, &format!("{stem}{marks}.{ending}")));
+    streaming::respond(admission, response, move |out| export::write(&app.layers, &app.library, &id, &options, out))
+        .await
 }
 
 async fn find(app: &App, id: &str) -> Result<(Layer, Media)> {

@@ -9,6 +9,7 @@ mod pictures;
 mod presets;
 pub mod route;
 mod status;
+mod upload;
 
 use actix_web::http::Method;
 use actix_web::{HttpResponse, web};
@@ -66,9 +67,10 @@ fn on_the_server() -> Vec<Route> {
         route!(POST "/v1/session", "Exchange the token for a cookie", callers::create_session).needs(Role::View),
         route!(POST "/v1/tickets", "A short-lived ticket with the caller's role", callers::create_ticket).needs(Role::View).answers(201, json::<callers::Ticket>()),
         route!(GET "/v1/media", "Every media item, oldest first", media::list).gives::<Vec<Media>>(),
-        route!(POST "/v1/media", "Upload a file", media::upload).query::<media::UploadQuery>().takes(Other("application/octet-stream")).answers(201, json::<Media>()),
+        route!(POST "/v1/media", "Upload a file", upload::upload).query::<upload::UploadQuery>().takes(Other("application/octet-stream")).answers(201, json::<Media>()),
         route!(GET "/v1/media/{id}", "One media item", media::show).gives::<Media>(),
         route!(DELETE "/v1/media/{id}", "Delete it, with its layers and jobs", media::delete).query::<media::DeleteQuery>(),
+        route!(PUT "/v1/media/{id}/source", "Link an imported item to its moved file", media::relink).takes(json::<media::Import>()).gives::<Media>(),
         route!(GET "/v1/media/{id}/content", "The original bytes, with ranges", media::content).answers(200, file),
         route!(HEAD "/v1/media/{id}/content", "The original's headers", media::content).answers(200, Nothing),
         route!(GET "/v1/media/{id}/play", "What a browser can play, with ranges", media::play).answers(200, file),
@@ -79,7 +81,7 @@ fn on_the_server() -> Vec<Route> {
         route!(GET "/v1/media/{id}/thumbnail.jpg", "A small picture", pictures::thumbnail).answers(200, jpeg),
         route!(GET "/v1/media/{id}/filmstrip.jpg", "A row of tiles", pictures::filmstrip).query::<pictures::FilmstripQuery>().answers(200, jpeg),
         route!(GET "/v1/media/{id}/layers", "Its layers, oldest first", layers::list).gives::<Vec<Layer>>(),
-        route!(GET "/v1/media/{id}/history", "What undo and redo would do", layers::history).gives::<History>(),
+        route!(GET "/v1/media/{id}/history", "What the caller's undo and redo would do", layers::history).gives::<History>(),
         route!(GET "/v1/media/{id}/annotations", "Its annotations", annotations::list).gives::<Vec<Annotation>>(),
         route!(POST "/v1/media/{id}/annotations", "Add an annotation", annotations::create).takes(json::<Remark>()).answers(201, json::<Annotation>()),
         route!(PUT "/v1/media/{id}/annotations/{annotation}", "Replace an annotation", annotations::replace).takes(json::<Remark>()).gives::<Annotation>(),

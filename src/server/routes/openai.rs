@@ -4,15 +4,16 @@ use std::convert::Infallible;
 
 use actix_web::http::header;
 use actix_web::web::{Data, Path, Payload};
-use actix_web::{HttpResponse, ResponseError};
+use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use bytes::Bytes;
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{FutureExt, Stream, StreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::chat::{Delta, Event};
 use crate::error::{Code, Error, Result, blocking};
 use crate::protocol::{ChatDone, ChatRequest};
+use crate::server::input;
 
 /// A model's id has slashes in it, which only some clients encode.
 pub const ROUTES: [&str; 3] = ["/v1/chat/completions", "/v1/models", "/v1/models/{id:.*}"];
@@ -39,8 +40,8 @@ fn described_model(app: &App) -> Value {
     json!({ "id": app.chat.model_name, "object": "model", "created": 0, "owned_by": "framewire" })
 }
 
-pub async fn completions(app: Data<App>, body: Payload) -> HttpResponse {
-    complete(app, body).await.unwrap_or_else(|error| refusal(&error))
+pub async fn completions(app: Data<App>, request: HttpRequest, body: Payload) -> HttpResponse {
+    complete(app, input::chunks(&request, body)).await.unwrap_or_else(|error| refusal(&error))
 }
 
 pub fn refusal(error: &Error) -> HttpResponse {
@@ -53,18 +54,10 @@ fn error_body(error: &Error) -> Value {
     json!({ "error": { "message": error.message, "type": kind, "param": null, "code": code } })
 }
 
-async fn complete(app: Data<App>, body: Payload) -> Result<HttpResponse> {
-    let too_large = |_| Code::TooLarge.because("the request is larger than `max_message_mb`; send smaller images");
-    let body = body
-        .to_bytes_limited(app.settings.max_message_mb.bytes())
-        .await
-        .map_err(too_large)?
-        .map_err(|error| Code::BadRequest.because(error.to_string()))?;
-    let request: ChatRequest = blocking(move || {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&body))
-            .map_err(|error| Code::BadRequest.because(error.to_string()))
-    })
-    .await?;
+async fn complete(app: Data<App>, body: impl Stream<Item = Result<Bytes>>) -> Result<HttpResponse> {
+    let too_large = || Code::TooLarge.because("the request is larger than `max_message_mb`; send smaller images");
+    let body = input::whole(body, app.settings.max_message_mb.bytes()).await?.ok_or_else(too_large)?;
+    let request: ChatRequest = blocking(move || input::parse_json(&body)).await?;
     let envelope = json!({ "id": format!("chatcmpl-{}", crate::ids::new_id()), "created": jiff::Timestamp::now().as_second(), "model": app.chat.model_name });
     if request.stream == Some(true) {
         streamed(app, request, envelope).await

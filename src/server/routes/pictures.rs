@@ -1,5 +1,5 @@
 use actix_web::http::header::EntityTag;
-use actix_web::web::{Data, Path, Query};
+use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
 use schemars::JsonSchema;
@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::error::{Result, fail};
 use crate::library::Media;
 use crate::media::PictureFormat;
+use crate::server::input::Query;
 use crate::server::ranges;
 
 /// A frame can be enlarged until its longer side is this.
@@ -76,7 +77,8 @@ async fn serve(
     let media = app.library.get(id).await?;
     app.library.source(&media)?;
     let mut response = HttpResponse::Ok();
-    let tag = EntityTag::new_weak(format!("{}-{}", media.id, media.version));
+    // A new warning can come with new pixels, as when levels are stretched.
+    let tag = EntityTag::new_weak(format!("{}-{}-{}", media.id, media.version, media.warnings.len()));
     match ranges::revalidate(request, &tag, &mut response) {
         Some(unchanged) => Ok(unchanged),
         None => Ok(response.content_type(format.content_type()).body(draw(&media).await?)),

@@ -1,17 +1,18 @@
 use actix_web::HttpResponse;
-use actix_web::web::{Data, Json, Path};
+use actix_web::web::{Data, Path};
 
 use super::{json_from, no_content};
 use crate::analyze::Preset;
 use crate::app::App;
 use crate::error::Result;
+use crate::server::input::Json;
 
 pub async fn list(app: Data<App>) -> Result<HttpResponse> {
     json_from(HttpResponse::Ok(), app, |app| app.analyzer.services.store.read(Preset::all)).await
 }
 
 pub async fn save(app: Data<App>, name: Path<String>, preset: Json<Preset>) -> Result<HttpResponse> {
-    Ok(HttpResponse::Ok().json(app.analyzer.save_preset(name.into_inner(), preset.into_inner()).await?))
+    Ok(HttpResponse::Ok().json(app.analyzer.save_preset(name.into_inner(), preset.0).await?))
 }
 
 pub async fn delete(app: Data<App>, name: Path<String>) -> Result<HttpResponse> {

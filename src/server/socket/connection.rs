@@ -1,7 +1,6 @@
 //! Makes sure that a dead socket's TCP connection really goes. actix would wait for ever to flush
 //! its last bytes to a peer that has stopped reading.
 
-use std::any::Any;
 use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
@@ -13,15 +12,13 @@ use crate::metrics::{Counted, METRICS};
 
 struct Descriptor(RawFd);
 
-pub fn remember_connection(connection: &dyn Any, data: &mut Extensions) {
+pub fn remember_connection(stream: &TcpStream, data: &mut Extensions) {
     data.insert(Counted::new(&METRICS.tasks));
-    if let Some(stream) = connection.downcast_ref::<TcpStream>() {
-        data.insert(Descriptor(stream.as_raw_fd()));
-        // The kernel would otherwise hold several megabytes for each stalled reader. So little also
-        // stays in a core's cache until it is sent, which makes ranges a quarter faster.
-        #[cfg(target_os = "linux")]
-        drop(socket2::SockRef::from(stream).set_tcp_notsent_lowat(16 << 10));
-    }
+    data.insert(Descriptor(stream.as_raw_fd()));
+    // The kernel would otherwise hold several megabytes for each stalled reader. So little also
+    // stays in a core's cache until it is sent, which makes ranges a quarter faster.
+    #[cfg(target_os = "linux")]
+    drop(socket2::SockRef::from(stream).set_tcp_notsent_lowat(16 << 10));
 }
 
 /// It is open for as long as the request's handler or response body exists.

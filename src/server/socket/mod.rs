@@ -31,6 +31,7 @@ use self::writer::Writer;
 use super::Node;
 use crate::error::{Code, Result};
 use crate::hub::{Courier, Outbox, Overflow};
+use crate::layers::Author;
 use crate::metrics::{Counted, METRICS};
 use crate::protocol::{Encoding, Hello, Role, VERSION};
 
@@ -48,6 +49,7 @@ pub async fn upgrade(
     shutdown: web::Data<CancellationToken>,
     courier: web::Data<Courier>,
     role: web::ReqData<Role>,
+    author: Author,
     request: HttpRequest,
     body: web::Payload,
 ) -> Result<HttpResponse<Writer>> {
@@ -68,6 +70,7 @@ pub async fn upgrade(
     let socket = Socket {
         node: node.get_ref().clone(),
         role,
+        author,
         outbox: outbox.clone(),
         wire: wire.clone(),
         last_heard: Some(Instant::now()).into(),
@@ -79,6 +82,7 @@ pub async fn upgrade(
 struct Socket {
     node: Node,
     role: Role,
+    author: Author,
     outbox: Arc<Outbox>,
     wire: Arc<Wire>,
     /// `None` while a message is being handled, when pongs wait unread.
@@ -123,7 +127,8 @@ impl Socket {
 
     /// Handles messages until the socket should close, and returns the reason to give.
     async fn read(&self, mut stream: AggregatedMessageStream, mut session: Session) -> Option<CloseReason> {
-        let (mut requests, mut handled_in_turn) = (Requests::new(self.node.clone(), self.role, self.outbox.clone()), 0);
+        let (mut requests, mut handled_in_turn) =
+            (Requests::new(self.node.clone(), self.role, self.author.clone(), self.outbox.clone()), 0);
         loop {
             let waiting = stream.recv().now_or_never();
             if !matches!(waiting, Some(Some(Ok(AggregatedMessage::Text(_) | AggregatedMessage::Binary(_))))) {
@@ -134,6 +139,11 @@ impl Socket {
                 Ok(message) => message,
                 Err(ProtocolError::Overflow) => {
                     return Some(close_reason(CloseCode::Size, "the message is larger than `max_message_mb`"));
+                }
+                Err(ProtocolError::Io(error))
+                    if error.get_ref().is_some_and(|cause| cause.is::<std::str::Utf8Error>()) =>
+                {
+                    return Some(close_reason(CloseCode::Invalid, "a text message is not UTF-8"));
                 }
                 Err(error) => return Some(close_reason(CloseCode::Protocol, &error.to_string())),
             };

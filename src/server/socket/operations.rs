@@ -1,5 +1,6 @@
 //! Hands a request to the feature that serves it.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -11,10 +12,34 @@ use crate::app::{App, is_application_topic};
 use crate::chat::{Delta, Event};
 use crate::error::{Code, Result, blocking, fail};
 use crate::hub::{Burst, Hub, Kind};
+use crate::layers::Author;
+use crate::live::Sender;
 use crate::protocol::{ChatDone, ChatRequest, Data, Request, Text};
 
-pub fn changes_nothing(request: &Request) -> bool {
-    matches!(request, Request::Prepare(_) | Request::Suggest(_) | Request::Chat(_))
+/// What a socket's requests share.
+pub struct Session {
+    pub author: Author,
+    /// The camera sources that it opened. `None` once it has closed.
+    pub cameras: RefCell<Option<Vec<Sender>>>,
+}
+
+/// One socket's requests of the same order take effect in the order sent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Store,
+    Live,
+}
+
+impl Order {
+    /// `None` for a request that changes nothing.
+    pub fn of(request: &Request) -> Option<Self> {
+        use Request::*;
+        match request {
+            Prepare(_) | Suggest(_) | Chat(_) => None,
+            OpenLive(_) | UpdateLive(_) | CloseLive { .. } | LiveFrame(_) => Some(Self::Live),
+            _ => Some(Self::Store),
+        }
+    }
 }
 
 pub fn publish(
@@ -36,8 +61,15 @@ pub fn publish(
     })
 }
 
-/// Returns the fields of the request's `done`.
-pub async fn run(app: &Arc<App>, request: Request, replies: &Replies, cancel: &CancellationToken) -> Result<Value> {
+/// Returns the fields of the request's `done`. The next request of its order starts at `end_turn`, or else at its end.
+pub async fn run(
+    app: &Arc<App>,
+    request: Request,
+    session: &Session,
+    replies: &Replies,
+    cancel: &CancellationToken,
+    end_turn: impl FnOnce(),
+) -> Result<Value> {
     match request {
         Request::Prepare(request) => fields(app.segmenter.prepare(&request).await),
         Request::Suggest(request) => {
@@ -47,12 +79,27 @@ pub async fn run(app: &Arc<App>, request: Request, replies: &Replies, cancel: &C
         Request::Analyze(request) => fields(app.analyzer.analyze(request).await),
         Request::UpdateJob(request) => fields(app.analyzer.update(request).await),
 
+        Request::OpenLive(request) => {
+            let (source, camera) = app.live.open(request).await?;
+            if let Some(cameras) = &mut *session.cameras.borrow_mut() {
+                cameras.retain(|camera| !camera.has_ended());
+                cameras.extend(camera);
+            }
+            Ok(json!(source))
+        }
+        Request::UpdateLive(request) => fields(app.live.update(request).await),
+        Request::LiveFrame(frame) => fields(app.live.frame(frame).await),
+        Request::CloseLive { name } => {
+            let closed = app.live.close(&name).await?;
+            end_turn();
+            fields(closed.await)
+        }
         Request::FollowLive(request) => fields(app.live.follow(request).await),
         Request::UnfollowLive { name, track } => fields(app.live.unfollow(&name, track)),
 
         request => {
-            let app = app.clone();
-            blocking(move || change(&app, request)).await
+            let (app, author) = (app.clone(), session.author.clone());
+            blocking(move || change(&app, &author, request)).await
         }
     }
 }
@@ -81,9 +128,11 @@ async fn chat(app: &App, request: ChatRequest, replies: &Replies) -> Result<Chat
     done
 }
 
-fn change(app: &App, request: Request) -> Result<Value> {
+fn change(app: &App, author: &Author, request: Request) -> Result<Value> {
+    let editor = app.layers.by(author);
     match request {
-        Request::Propagate(request) => fields(app.propagator.propagate(request)),
+        Request::Propagate(request) => fields(app.propagator.propagate(author, request)),
+        Request::ContinueLayer { layer } => fields(app.layers.continue_work(&layer)),
         Request::PauseJob { job } => fields(app.jobs.pause(&job)),
         Request::ResumeJob { job } => fields(app.jobs.resume(&job)),
         Request::CancelJob { job } => fields(app.jobs.cancel(&job)),
@@ -92,16 +141,14 @@ fn change(app: &App, request: Request) -> Result<Value> {
         Request::CreateLayer { media, name } => fields(app.layers.create(&media, &name)),
         Request::RenameLayer { layer, name } => fields(app.layers.rename(&layer, &name)),
         Request::DeleteLayer { layer, force } => fields(app.layers.delete(&layer, force == Some(true))),
-        Request::UpdateTrack { layer, track, name, label } => {
-            fields(app.layers.update_track(&layer, track, name, label))
-        }
-        Request::MergeTracks { layer, tracks, into } => fields(app.layers.merge_tracks(&layer, tracks, into)),
-        Request::SplitTrack { layer, track, frame } => fields(app.layers.split_track(&layer, track, frame)),
-        Request::DeleteTrack { layer, track } => fields(app.layers.delete_track(&layer, track)),
-        Request::SetObject(request) => fields(app.layers.set_object(request)),
-        Request::DeleteObject { layer, frame, track } => fields(app.layers.delete_object(&layer, frame, track)),
-        Request::Undo { media } => fields(app.layers.undo(&media)),
-        Request::Redo { media } => fields(app.layers.redo(&media)),
+        Request::UpdateTrack { layer, track, name, label } => fields(editor.update_track(&layer, track, name, label)),
+        Request::MergeTracks { layer, tracks, into } => fields(editor.merge_tracks(&layer, tracks, into)),
+        Request::SplitTrack { layer, track, frame } => fields(editor.split_track(&layer, track, frame)),
+        Request::DeleteTrack { layer, track } => fields(editor.delete_track(&layer, track)),
+        Request::SetObject(request) => fields(editor.set_object(request)),
+        Request::DeleteObject { layer, frame, track } => fields(editor.delete_object(&layer, frame, track)),
+        Request::Undo { media } => fields(editor.undo(&media)),
+        Request::Redo { media } => fields(editor.redo(&media)),
         other => unreachable!("{other:?} is handled before it gets here"),
     }
 }
