@@ -5,6 +5,7 @@
 
 mod lane;
 mod record;
+mod remainder;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::lane::{Run, Runner, stopped};
 pub use self::record::{Cleared, Job, JobKind, JobList, JobProgress, JobState};
+pub use self::remainder::Remainder;
 use crate::error::{Error, Result, fail};
 use crate::hub::{Hub, Kind, Snapshot};
 use crate::store::Store;
@@ -137,25 +139,25 @@ impl Jobs {
         Ok(fields)
     }
 
-    /// Ends the media's jobs that match, as failed with `cause` or else as cancelled, and then runs
-    /// `next` before any other job can be queued.
+    /// Ends the media's jobs that match, as failed with `cause` or else as cancelled, in one transaction
+    /// with `change`, which is shown those jobs. If that fails, they go on.
     pub fn end_where<T>(
         &self,
         media: &str,
         matches: impl Fn(&Job) -> bool,
         cause: Option<&Error>,
-        next: impl FnOnce() -> Result<T>,
+        change: impl FnOnce(&Transaction, &[Job]) -> Result<T>,
     ) -> Result<T> {
         let mut lanes = self.lanes.lock();
-        for job in self.store.read(|db| Job::unfinished(db, media))?.into_iter().filter(matches) {
-            self.set_state(
-                &mut lanes,
-                job,
-                if cause.is_some() { JobState::Failed } else { JobState::Cancelled },
-                cause.cloned(),
-            )?;
-        }
-        next()
+        let state = if cause.is_some() { JobState::Failed } else { JobState::Cancelled };
+        let (value, ended) = self.store.write(|db| {
+            let matching: Vec<_> = Job::unfinished(db, media)?.into_iter().filter(matches).collect();
+            let value = change(db, &matching)?;
+            let ended: Vec<_> = matching.into_iter().map(|job| Job { state, error: cause.cloned(), ..job }).collect();
+            ended.iter().try_for_each(|job| job.save(db)).map(|()| (value, ended))
+        })?;
+        ended.iter().for_each(|job| self.apply_state(&mut lanes, job));
+        Ok(value)
     }
 
     /// Calls `subscribe` with the state of one job's topic, or of all jobs', which cannot change meanwhile.
@@ -190,12 +192,18 @@ impl Jobs {
     /// Stores the state, stops the job's run unless the state is `Running`, and announces it.
     fn set_state(&self, lanes: &mut MutexGuard<Lanes>, job: Job, state: JobState, error: Option<Error>) -> Result<()> {
         let job = Job { state, error, ..job };
-        self.store.write(|db| job.save(db))?;
+        self.store.write(|db| job.save(db)).map(|()| self.apply_state(lanes, &job))
+    }
+
+    fn apply_state(&self, lanes: &mut Lanes, job: &Job) {
         if let Some(running) = lanes.running.remove(&job.id) {
             running.stop.cancel();
         }
-        self.announce_change(&job);
-        Ok(())
+        self.announce_change(job);
+        // The layer is complete now, or will stay incomplete.
+        if let Some(layer) = job.layer.as_ref().filter(|_| job.state.has_ended()) {
+            self.hub.publish(&format!("media/{}", job.media), Kind::Changed, &serde_json::json!({ "layer": layer }));
+        }
     }
 
     fn announce_change(&self, job: &Job) {

@@ -122,8 +122,8 @@ impl Job {
     pub(super) fn insert(self, db: &Connection) -> Result<Self> {
         let position = db.query_one(
             "INSERT INTO jobs (id, kind, media, media_version, layer, state, position, done, total, created_at, settings)
-             VALUES (?, ?, ?, ?, ?, ?, (SELECT coalesce(max(position), 0) + 1 FROM jobs), 0, ?, ?, ?) RETURNING position",
-            params![self.id, Name(self.kind), self.media, self.media_version, self.layer, Name(self.state), self.total, self.created_at, Json(&self.settings)],
+             VALUES (?, ?, ?, ?, ?, ?, (SELECT coalesce(max(position), 0) + 1 FROM jobs), ?, ?, ?, ?) RETURNING position",
+            params![self.id, Name(self.kind), self.media, self.media_version, self.layer, Name(self.state), self.done, self.total, self.created_at, Json(&self.settings)],
             |row| row.get(0),
         )?;
         Ok(Self { position, ..self })
@@ -170,6 +170,7 @@ impl Job {
             ],
         )?;
         if self.state.has_ended() {
+            super::Remainder::keep(db, &self.id)?;
             db.execute("DELETE FROM checkpoints WHERE job = ?", [&self.id])?;
         }
         Ok(())

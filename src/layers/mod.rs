@@ -4,31 +4,37 @@
 //! read, so recomputing never overwrites them and undoing one only sets a flag. Every call blocks.
 
 mod annotations;
+mod completeness;
+mod dependence;
 mod edit;
 mod editing;
 mod history;
+mod merging;
 mod output;
 mod overlay;
 mod record;
+mod spans;
 mod summary;
 mod view;
 
 use std::sync::Arc;
 
-use rusqlite::{Connection, Transaction};
+use rusqlite::Transaction;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::annotations::Annotation;
+pub use self::completeness::{Continued, Incomplete};
 pub use self::edit::{Followed, Span};
-pub use self::history::{History, record_propagation};
+pub use self::history::{Author, History, record_propagation};
 pub use self::output::{DETECTION_PASS, ModelOutput, OutputObject};
+pub use self::overlay::Prompted;
 pub use self::record::Layer;
 pub use self::summary::{Counts, Summary, TrackSummary};
 pub use self::view::View;
 use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind};
-use crate::jobs::{Job, Jobs};
+use crate::jobs::{Job, JobKind, Jobs};
 use crate::library::{Library, Media};
 use crate::runtime::{Cache, Priority};
 use crate::store::Store;
@@ -45,6 +51,12 @@ pub struct Layers {
     summaries: Cache<(String, u32), Summary>,
 }
 
+/// Makes edits that its author can undo.
+pub struct Editor<'a> {
+    layers: &'a Layers,
+    author: &'a Author,
+}
+
 /// The fields of a `changed` event.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Changed {
@@ -59,6 +71,12 @@ pub struct Changed {
     /// The track that an edit made or acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<u32>,
+    /// What `undo` or `redo` stepped over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// How many objects a merge hid, on frames that its tracks shared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<u32>,
 }
 
 impl Layers {
@@ -68,24 +86,26 @@ impl Layers {
 
     pub fn list(&self, media: &str) -> Result<Vec<Layer>> {
         let media = self.library.find(media)?;
-        Ok(self
-            .store
-            .read(|db| Layer::of_media(db, &media.id))?
-            .into_iter()
-            .map(|layer| layer.judged_against(&media))
-            .collect())
+        self.store.read(|db| Layer::of_media(db, &media.id)?.into_iter().map(|layer| layer.with_state(db, &media)).collect())
     }
 
     pub fn find(&self, id: &str) -> Result<(Layer, Media)> {
-        let layer = self.store.read(|db| Layer::find(db, id))?;
-        let media = self.library.find(&layer.media)?;
-        Ok((layer.judged_against(&media), media))
+        self.read_with_media(id, |view, media| Ok((view.layer.clone(), media)))
     }
 
     /// Runs `read` on one consistent state of the layer.
     pub fn read<T>(&self, id: &str, read: impl FnOnce(&View) -> Result<T>) -> Result<T> {
-        let (_, media) = self.find(id)?;
-        self.store.read(|db| read(&View::new(db, Layer::find(db, id)?.judged_against(&media))))
+        self.read_with_media(id, |view, _| read(view))
+    }
+
+    fn read_with_media<T>(&self, id: &str, read: impl FnOnce(&View, Media) -> Result<T>) -> Result<T> {
+        let media = self.library.find(&self.store.read(|db| Layer::find(db, id))?.media)?;
+        self.store.read(|db| read(&View::new(db, Layer::find(db, id)?.with_state(db, &media)?), media))
+    }
+
+    /// Edits, as one author's.
+    pub fn by<'a>(&'a self, author: &'a Author) -> Editor<'a> {
+        Editor { layers: self, author }
     }
 
     pub async fn summary(self: &Arc<Self>, id: &str) -> Result<Arc<Summary>> {
@@ -113,32 +133,30 @@ impl Layers {
     /// This cannot be undone, so a layer that holds someone's work needs `force`.
     pub fn delete(&self, id: &str, force: bool) -> Result<Changed> {
         let (layer, _) = self.find(id)?;
-        let is_its_job = |job: &Job| job.layer.as_deref() == Some(id);
-        let holds_work = |db: &Connection| {
-            let is_annotated = annotations::of_media(db, &layer.media)?
-                .iter()
-                .any(|annotation| annotation.remark.layer.as_deref() == Some(id));
-            Ok(is_annotated
-                || history::has_edits(db, "layer", id)?
-                || Job::unfinished(db, &layer.media)?.iter().any(is_its_job))
+        let delete = |db: &Transaction, unfinished: &[Job]| {
+            let is_about_it = |annotation: &Annotation| annotation.remark.layer.as_deref() == Some(id);
+            if !force && (!unfinished.is_empty() || history::has_edits(db, "layer", id)? || annotations::of_media(db, &layer.media)?.iter().any(is_about_it)) {
+                fail!(Conflict, "the layer has edits, annotations or a job that has not ended; delete it with `force`");
+            }
+            db.execute("DELETE FROM layers WHERE id = ?", [id])?;
+            Ok(Changed { layer: Some(id.to_owned()), ..Changed::default() })
         };
-        if !force && self.store.read(holds_work)? {
-            fail!(Conflict, "the layer has edits, annotations or a job that has not ended; delete it with `force`");
-        }
-        self.jobs.end_where(&layer.media, is_its_job, None, || {
-            self.change(&layer.media, |db| {
-                db.execute("DELETE FROM layers WHERE id = ?", [id])?;
-                Ok(Changed { layer: Some(layer.id.clone()), ..Changed::default() })
-            })
-        })
+        let changed = self.jobs.end_where(&layer.media, |job| job.layer.as_deref() == Some(id), None, delete)?;
+        self.announce(&layer.media, &changed);
+        Ok(changed)
     }
 
     /// Media that holds someone's work needs `force`.
     pub fn delete_media(&self, id: &str, force: bool) -> Result<()> {
-        if !force && self.store.read(|db| history::has_edits(db, "media", id))? {
-            fail!(Conflict, "the media has edits or annotations, which would be lost; delete it with ?force=true");
-        }
-        self.library.delete(id, force)
+        self.library.delete(id, |db, unfinished| {
+            if !force && history::has_edits(db, "media", id)? {
+                fail!(Conflict, "the media has edits or annotations, which would be lost; delete it with ?force=true");
+            }
+            if !force && unfinished.iter().any(|job| job.kind != JobKind::Rendition) {
+                fail!(Conflict, "the media has a job that has not ended; cancel it, or delete with ?force=true");
+            }
+            Ok(())
+        })
     }
 
     /// Stores a change, and then tells the media's viewers.

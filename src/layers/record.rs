@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Changed;
+use super::{Changed, Incomplete, history};
 use crate::error::{Code, Error, Result, fail};
 use crate::library::Media;
 use crate::protocol::Track;
@@ -20,6 +20,10 @@ pub struct Layer {
     pub revision: u32,
     /// Made on frames that the media's source no longer has.
     pub stale: bool,
+    /// Whether it holds a person's edits.
+    pub edited: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub incomplete: Option<Incomplete>,
     /// The media's, when the layer was made.
     pub width: u32,
     pub height: u32,
@@ -41,6 +45,8 @@ impl Layer {
             name: name.to_owned(),
             revision: 1,
             stale: false,
+            edited: false,
+            incomplete: None,
             width: media.width,
             height: media.height,
             frames: media.frames,
@@ -51,8 +57,10 @@ impl Layer {
         }
     }
 
-    pub(super) fn judged_against(self, media: &Media) -> Self {
-        Self { stale: media.missing || media.version != self.media_version, ..self }
+    /// Fills in what its row does not hold.
+    pub(super) fn with_state(self, db: &Connection, media: &Media) -> Result<Self> {
+        let (edited, incomplete) = (history::has_edits(db, "layer", &self.id)?, Incomplete::of(db, &self)?);
+        Ok(Self { stale: media.missing || media.version != self.media_version, edited, incomplete, ..self })
     }
 
     /// Fails if the layer's frames are not the media's any more.
@@ -99,6 +107,8 @@ impl Layer {
             name: row.get("name")?,
             revision: row.get("revision")?,
             stale: false,
+            edited: false,
+            incomplete: None,
             width: row.get("width")?,
             height: row.get("height")?,
             frames: row.get("frames")?,

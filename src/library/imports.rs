@@ -2,15 +2,28 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use parking_lot::MutexGuard;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Library, Media};
+use super::{Library, MAX_INDEXING_WAIT, Media};
 use crate::error::{Code, Result, fail};
 use crate::media::{FileStamp, Index, Source};
-use crate::store::Folder;
 
 pub struct ImportFolders(Vec<PathBuf>);
+
+/// A file in an import folder, as it is now.
+pub(super) struct ImportedFile {
+    /// With its links resolved.
+    pub path: String,
+    pub stamp: FileStamp,
+}
+
+impl ImportedFile {
+    pub fn source(&self) -> Source {
+        Source::watched(&self.path, self.stamp, None)
+    }
+}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Listing {
@@ -97,58 +110,44 @@ impl Library {
         Ok(Listing { path: Some(folder.to_string_lossy().into_owned()), parent, entries })
     }
 
-    /// Adds a file without copying it. One that is in the library already is returned as it is.
+    /// Adds a file without copying it. One that is in the library already is returned as it is, and one
+    /// that has the content of a missing item becomes that item's file.
     pub fn import(&self, path: &str) -> Result<Media> {
-        let (source, stamp) = self.importable(path.as_ref())?;
-        let Some(resolved) = source.path.to_str() else {
-            fail!(BadRequest, "{path} leads to a name that is not UTF-8; rename the file")
-        };
-        let importing = self.importing.lock();
-        if let Some(known) = self.store.read(|db| Media::select(db, "import_path = ?", [resolved]))?.pop() {
+        let (file, importing) = (self.importable(path)?, self.lock_imports()?);
+        if let Some(known) = self.store.read(|db| Media::select(db, "import_path = ?", [&file.path]))?.pop() {
             drop(importing);
             return self.find(&known.id);
         }
-        let index = Index::build(&source, self.limits)?;
+        let digest = file.source().digest()?;
+        for mut twin in self.store.read(|db| Media::select(db, "digest = ?", [&digest]))? {
+            if !self.has_changed(&mut twin) && twin.missing {
+                return self.link(&twin.id, &file, &digest);
+            }
+        }
+        let index = Index::build(&file.source(), self.limits)?;
         let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.save(&Media::new(name, Some(resolved.to_owned()), stamp, &index), &index)
+        let mut media = Media::new(name, Some(file.path), file.stamp, &index);
+        media.digest = Some(digest);
+        self.save(&media, |db| media.insert(db, &index))
     }
 
-    fn importable(&self, path: &Path) -> Result<(Source, FileStamp)> {
-        let path = self.import_folders.resolve(path)?;
-        let metadata = path.metadata()?;
+    pub(super) fn importable(&self, path: &str) -> Result<ImportedFile> {
+        let resolved = self.import_folders.resolve(path.as_ref())?;
+        let metadata = resolved.metadata()?;
         if !metadata.is_file() {
-            fail!(BadRequest, "{} is not a file", path.display());
+            fail!(BadRequest, "{} is not a file", resolved.display());
         }
         self.check_bytes(metadata.len())?;
-        let stamp = FileStamp::of(&metadata);
-        Ok((Source { path, stamp: Some(stamp) }, stamp))
+        let Some(resolved) = resolved.to_str() else {
+            fail!(BadRequest, "{path} leads to a name that is not UTF-8; rename the file")
+        };
+        Ok(ImportedFile { path: resolved.to_owned(), stamp: FileStamp::of(&metadata) })
     }
 
-    /// Whether an imported source differs from what was indexed. It also sets `missing`.
-    pub(super) fn has_changed(&self, media: &mut Media) -> bool {
-        let now = media.import_path.as_ref().map(|path| self.importable(path.as_ref()));
-        media.missing = matches!(now, Some(Err(_)));
-        matches!(now, Some(Ok((_, stamp))) if stamp != media.stamp())
-    }
-
-    pub(super) fn index_again(&self, id: &str) -> Result<Media> {
-        let _importing = self.importing.lock();
-        let mut media = self.store.read(|db| Media::find(db, id))?;
-        let Some(path) = media.import_path.clone().filter(|_| self.has_changed(&mut media)) else { return Ok(media) };
-        self.forget(id);
-        let indexed =
-            self.importable(path.as_ref()).and_then(|(source, stamp)| Ok((Index::build(&source, self.limits)?, stamp)));
-        match indexed {
-            Ok((index, stamp)) => {
-                let cause = Code::Conflict.because("the source file changed; start the job again");
-                self.jobs.end_where(id, |_| true, Some(&cause), || self.store.remove_file(Folder::Renditions, id))?;
-                self.save(&media.next_version(stamp, &index), &index)
-            }
-            Err(error) => {
-                media.missing = true;
-                media.warnings.push(format!("The source has changed and cannot be read: {error}"));
-                Ok(media)
-            }
-        }
+    /// Each waiter holds a thread, so there may be only so many.
+    pub(super) fn lock_imports(&self) -> Result<MutexGuard<'_, ()>> {
+        let waiting = self.import_waiters.try_acquire().ok();
+        let busy = || Code::Overloaded.because("an imported file is being read; try again shortly");
+        waiting.and_then(|_waiting| self.importing.try_lock_for(MAX_INDEXING_WAIT)).ok_or_else(busy)
     }
 }

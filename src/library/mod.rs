@@ -1,18 +1,22 @@
 //! The media library: uploads and imported files, their indexes, and their frames.
 
 mod frames;
+mod identity;
 mod imports;
 mod record;
 mod rendition;
 mod thumbnails;
+mod upgrade;
 mod upload;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, Transaction};
 use schemars::JsonSchema;
 use serde::Serialize;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use self::frames::ReaderPool;
 use self::imports::ImportFolders;
@@ -24,11 +28,17 @@ use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind};
 use crate::jobs::{Job, JobKind, Jobs};
 use crate::media::{FileStamp, Index, Limits, Picture, Source};
-use crate::runtime::{Cache, Priority, Weighted};
+use crate::runtime::{Admission, Cache, Priority, Weighted};
 use crate::settings::Settings;
 use crate::store::{Folder, Store};
 
 pub const TOPIC: &str = "library";
+/// Each holds a file and up to half a megabyte.
+const MAX_UPLOADS: u32 = 1024;
+const MAX_FILES_BEING_INDEXED: u32 = 8;
+const MAX_IMPORT_WAITERS: usize = 32;
+/// A long video with no timestamps is decoded whole.
+const MAX_INDEXING_WAIT: Duration = Duration::from_secs(600);
 
 type Forget = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -41,6 +51,9 @@ pub struct Library {
     import_folders: ImportFolders,
     /// Held while an imported file is indexed, so that it is indexed once.
     importing: Mutex<()>,
+    import_waiters: Semaphore,
+    receiving: Admission,
+    indexing: Admission,
     indexes: Cache<MediaKey, Index>,
     pictures: Cache<(MediaKey, u32), Picture>,
     thumbnails: Cache<(MediaKey, thumbnails::Subject), Jpeg>,
@@ -72,6 +85,9 @@ impl Library {
             max_media_bytes: settings.max_media_mb.bytes() as u64,
             import_folders: ImportFolders::new(&settings.import_folders),
             importing: Mutex::default(),
+            import_waiters: Semaphore::new(MAX_IMPORT_WAITERS),
+            receiving: Admission::new(MAX_UPLOADS, Duration::ZERO, "uploads are under way"),
+            indexing: Admission::new(MAX_FILES_BEING_INDEXED, MAX_INDEXING_WAIT, "files are being indexed"),
             indexes: Cache::new("indexes", settings.index_cache_mb.bytes()),
             pictures: Cache::new("frames", settings.frame_cache_mb.bytes()),
             thumbnails: Cache::new("thumbnails", settings.thumbnail_cache_mb.bytes()),
@@ -105,34 +121,44 @@ impl Library {
         blocking(move || library.find(&id)).await
     }
 
-    /// The media as it is now, indexed again first if its source has changed. It blocks.
+    /// The media as it is now, read again first if its source has changed. It blocks.
     pub fn find(&self, id: &str) -> Result<Media> {
-        let mut media = self.store.read(|db| Media::find(db, id))?;
-        if self.has_changed(&mut media) { self.index_again(id) } else { Ok(media) }
+        let mut media = self.stored(id)?;
+        if self.has_changed(&mut media) {
+            return self.refresh(id);
+        }
+        if !media.missing && media.rendition_type.is_some() && !self.store.path(Folder::Renditions, id).exists() {
+            return self.replace_lost_rendition(&media);
+        }
+        Ok(media)
     }
 
-    /// The original file. Fails if an imported one has gone.
+    /// The media as it was last seen, without looking at its file. It blocks.
+    pub fn stored(&self, id: &str) -> Result<Media> {
+        self.store.read(|db| Media::find(db, id))
+    }
+
+    /// Hold it while a file is indexed.
+    pub async fn admit_indexing(&self) -> Result<OwnedSemaphorePermit> {
+        self.indexing.admit(1).await
+    }
+
+    /// The original file. Fails if it has gone.
     pub fn source(&self, media: &Media) -> Result<Source> {
-        if media.missing {
-            fail!(
-                NotFound,
-                "the source of {:?} is gone, unreadable, or outside `import_folders`; put it back, or delete this media",
-                media.name
-            );
+        let name = &media.name;
+        match (&media.import_path, media.missing) {
+            (Some(path), false) => Ok(Source::watched(path, media.stamp(), media.digest.clone())),
+            (None, false) => Ok(Source::at(self.store.path(Folder::Originals, &media.id))),
+            (Some(_), true) => fail!(NotFound, "the file of {name:?} is gone, unreadable, or outside the import folders; put it back, link it again, or delete this item"),
+            (None, true) => fail!(NotFound, "the file of {name:?} is gone from the server's data folder; restore it from a backup, or delete this item"),
         }
-        Ok(match &media.import_path {
-            Some(path) => Source { path: path.into(), stamp: Some(media.stamp()) },
-            None => Source { path: self.store.path(Folder::Originals, &media.id), stamp: None },
-        })
     }
 
     /// What a browser can play, and its type.
     pub fn playable_source(&self, media: &Media) -> Result<(Source, String)> {
         let original = self.source(media)?;
         match &media.rendition_type {
-            Some(content_type) => {
-                Ok((Source { path: self.store.path(Folder::Renditions, &media.id), stamp: None }, content_type.clone()))
-            }
+            Some(content_type) => Ok((Source::at(self.store.path(Folder::Renditions, &media.id)), content_type.clone())),
             None if media.playable => Ok((original, media.content_type.clone())),
             None => fail!(Conflict, "a copy that browsers can play is not ready; wait until the media is `playable`"),
         }
@@ -163,22 +189,18 @@ impl Library {
         }
     }
 
-    /// Never touches an imported source. It blocks.
-    pub fn delete(&self, id: &str, force: bool) -> Result<()> {
-        self.store.read(|db| Media::find(db, id))?;
-        if !force && self.store.read(|db| Job::unfinished(db, id))?.iter().any(|job| job.kind != JobKind::Rendition) {
-            fail!(Conflict, "the media has a job that has not ended; cancel it, or delete with ?force=true");
-        }
-        let delete_row = || self.store.write(|db| Ok(db.execute("DELETE FROM media WHERE id = ?", [id])?));
-        self.jobs.end_where(id, |_| true, None, || self.store.changing_media(id, delete_row))?;
+    /// `check` can refuse, in the transaction that would delete it, given its unfinished jobs. It never
+    /// touches an imported source. It blocks.
+    pub fn delete(&self, id: &str, check: impl FnOnce(&Connection, &[Job]) -> Result<()>) -> Result<()> {
+        self.stored(id)?;
+        let delete_row = |db: &Transaction, unfinished: &[Job]| {
+            check(db, unfinished)?;
+            Ok(db.execute("DELETE FROM media WHERE id = ?", [id])?)
+        };
+        self.store.changing_media(id, || self.jobs.end_where(id, |_| true, None, delete_row))?;
         self.forget(id);
         self.announce(id);
         Ok(())
-    }
-
-    /// Stores a new media item or version with its index, and queues the rendition that it needs.
-    fn save(&self, media: &Media, index: &Index) -> Result<Media> {
-        self.save_with(media, index, |_| Ok(()))
     }
 
     /// Adds a file that was written straight to its place among the originals, in one transaction
@@ -189,30 +211,28 @@ impl Library {
         name: String,
         describe: impl FnOnce(&Connection, &Media, &Index) -> Result<()>,
     ) -> Result<()> {
-        let source = Source { path: self.store.path(Folder::Originals, id), stamp: None };
+        let source = Source::at(self.store.path(Folder::Originals, id));
         let index = Index::build(&source, self.limits)?;
         let mut media = Media::new(name, None, FileStamp::of(&source.open()?.metadata()?), &index);
         media.id = id.to_owned();
-        self.save_with(&media, &index, |db| describe(db, &media, &index)).map(drop)
+        self.save(&media, |db| media.insert(db, &index).and_then(|()| describe(db, &media, &index))).map(drop)
     }
 
-    fn save_with(&self, media: &Media, index: &Index, more: impl FnOnce(&Connection) -> Result<()>) -> Result<Media> {
+    /// Runs `write`, which stores the media, and queues the rendition that it needs.
+    fn save(&self, media: &Media, write: impl FnOnce(&Connection) -> Result<()>) -> Result<Media> {
         self.jobs.submit(|db: &Transaction| {
-            media.save(db, index)?;
-            more(db)?;
+            write(db)?;
             Ok((!media.playable).then(|| Job::new(JobKind::Rendition, &media.id, media.version, media.frames)))
         })?;
         self.announce(&media.id);
-        self.store.read(|db| Media::find(db, &media.id))
+        self.stored(&media.id)
     }
 
     /// Adds a warning, unless the media has it already. It blocks.
     pub fn report_damage(&self, media: &Media, frame: u32) -> Result<()> {
         const OPENING: &str = "Some frames are damaged";
         let warning = format!("{OPENING}, such as frame {frame}. They are not analysed or exported.");
-        let add =
-            "UPDATE media SET warnings = json_insert(warnings, '$[#]', ?) WHERE id = ? AND NOT instr(warnings, ?)";
-        if self.store.write(|db| Ok(db.execute(add, [&*warning, &media.id, OPENING])?))? > 0 {
+        if self.store.write(|db| record::add_warning(db, &media.id, OPENING, &warning))? {
             self.announce(&media.id);
         }
         Ok(())

@@ -40,7 +40,7 @@ pub struct Media {
     #[schemars(with = "MediaOrigin")]
     pub(super) import_path: Option<String>,
     pub version: u32,
-    /// An imported source that cannot be read now.
+    /// Its file cannot be read now.
     pub missing: bool,
     pub warnings: Vec<String>,
     /// The latest attempt at a rendition, until one succeeds.
@@ -48,6 +48,8 @@ pub struct Media {
     pub rendition_job: Option<String>,
     #[serde(skip)]
     modified_ns: i64,
+    #[serde(skip)]
+    pub(super) digest: Option<String>,
     #[serde(skip)]
     pub(super) rendition_type: Option<String>,
 }
@@ -84,18 +86,15 @@ impl Media {
             warnings: index.warnings.clone(),
             rendition_job: None,
             modified_ns: stamp.modified_ns,
+            digest: None,
             rendition_type: None,
         }
     }
 
-    /// The same item with other content.
-    pub(super) fn next_version(self, stamp: FileStamp, index: &Index) -> Self {
-        Self {
-            id: self.id,
-            created_at: self.created_at,
-            version: self.version + 1,
-            ..Self::new(self.name, self.import_path, stamp, index)
-        }
+    /// The same item and version, as another reading of its file describes it.
+    pub(super) fn with_content(&self, stamp: FileStamp, index: &Index) -> Self {
+        let Self { id, name, created_at, import_path, version, digest, .. } = self.clone();
+        Self { id, created_at, version, digest, ..Self::new(name, import_path, stamp, index) }
     }
 
     pub fn key(&self) -> MediaKey {
@@ -156,17 +155,19 @@ impl Media {
             warnings: row.get::<_, Json<_>>("warnings")?.0,
             rendition_job: row.get::<_, Option<_>>("rendition_job")?.filter(|_| !playable),
             modified_ns: row.get("modified_ns")?,
+            digest: row.get("digest")?,
             rendition_type,
         })
     }
 
-    pub(super) fn save(&self, db: &Connection, index: &Index) -> Result<()> {
-        const CONTENT: &str = "version, bytes, modified_ns, kind, content_type, width, height, frames, duration_secs, warnings, needs_rendition, rendition_type";
-        const VALUES: &str = "?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, NULL";
-        if self.version > 1 {
-            // It may have been deleted while it was being indexed again.
-            Self::find(db, &self.id)?;
-        }
+    /// Fails if the item has been deleted meanwhile.
+    pub(super) fn update(&self, db: &Connection, index: &Index) -> Result<()> {
+        Self::find(db, &self.id).and_then(|_| self.insert(db, index))
+    }
+
+    pub(super) fn insert(&self, db: &Connection, index: &Index) -> Result<()> {
+        const CONTENT: &str = "version, bytes, modified_ns, kind, content_type, width, height, frames, duration_secs, warnings, needs_rendition, digest, rendition_type";
+        const VALUES: &str = "?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, NULL";
         db.execute(
             &format!(
                 "INSERT INTO media (id, name, created_at, import_path, {CONTENT}) VALUES (?1, ?2, ?3, ?4, {VALUES})
@@ -187,7 +188,8 @@ impl Media {
                 self.frames,
                 self.duration,
                 Json(&self.warnings),
-                !self.playable
+                !self.playable,
+                self.digest
             ],
         )?;
         db.execute(
@@ -196,6 +198,12 @@ impl Media {
         )?;
         Ok(())
     }
+}
+
+/// Adds it unless the media has a warning with this opening. Returns whether it did.
+pub(super) fn add_warning(db: &Connection, id: &str, opening: &str, warning: &str) -> Result<bool> {
+    let add = "UPDATE media SET warnings = json_insert(warnings, '$[#]', ?) WHERE id = ? AND NOT instr(warnings, ?)";
+    Ok(db.execute(add, [warning, id, opening])? > 0)
 }
 
 pub(super) fn load_index(db: &Connection, key: &MediaKey) -> Result<Index> {

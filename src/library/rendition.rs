@@ -46,6 +46,17 @@ impl Runner for RenditionRunner {
 }
 
 impl Library {
+    pub(super) fn replace_lost_rendition(&self, media: &Media) -> Result<Media> {
+        self.jobs.submit(|db| {
+            let is_lost = !self.store.path(Folder::Renditions, &media.id).exists();
+            let forget = "UPDATE media SET rendition_type = NULL WHERE id = ? AND rendition_type IS NOT NULL";
+            let was_stored = is_lost && db.execute(forget, [&media.id])? > 0;
+            Ok(was_stored.then(|| Job::new(JobKind::Rendition, &media.id, media.version, media.frames)))
+        })?;
+        self.announce(&media.id);
+        self.stored(&media.id)
+    }
+
     /// Queues another attempt after a rendition failed or was cancelled. It blocks.
     pub fn retry_rendition(&self, id: &str) -> Result<Job> {
         self.source(&self.find(id)?)?;

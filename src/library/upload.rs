@@ -57,7 +57,7 @@ impl Library {
             let library = self.clone();
             (partial, batch) = tokio::try_join!(blocking(move || library.append(partial, &batch)), next_batch())?;
         }
-        let (indexing, library) = (self.indexing.admit(1).await?, self.clone());
+        let (indexing, library) = (self.admit_indexing().await?, self.clone());
         blocking(move || {
             let _indexing = indexing;
             library.keep_upload(name, partial.staged)

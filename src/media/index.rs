@@ -126,6 +126,16 @@ impl Index {
         keyframe.map_or(0, |keyframe| keyframe.first_frame)
     }
 
+    /// Whether both have pictures of one size at the same times, stored at the same places.
+    pub fn has_same_frames(&self, other: &Self) -> bool {
+        let places = |index: &Self| {
+            let keyframes = index.timeline.iter().flat_map(|timeline| &timeline.keyframes);
+            let times = (0..index.frame_count()).map(|frame| index.time_secs(frame));
+            (Vec::from_iter(keyframes.map(|keyframe| (keyframe.position, keyframe.bytes))), Vec::from_iter(times))
+        };
+        self.geometry == other.geometry && places(self) == places(other)
+    }
+
     pub fn size_bytes(&self) -> usize {
         size_of::<Self>() + self.timeline.as_ref().map_or(0, Timeline::size_bytes)
     }

@@ -69,6 +69,10 @@ pub enum Request {
         layer: String,
         name: String,
     },
+    #[serde(rename = "layer.continue")]
+    ContinueLayer {
+        layer: String,
+    },
     #[serde(rename = "layer.delete")]
     DeleteLayer {
         layer: String,

@@ -64,7 +64,8 @@ async fn sixteen_first_clicks_share_one_load_and_one_encode_per_stage_and_lock_n
     let app = app(folder.path(), &[("segment_model", folder.path().to_str().unwrap()), ("max_model_requests", "17")]);
     clips::plain(&folder.path().join("clip.mp4"));
     let bytes = std::fs::read(folder.path().join("clip.mp4")).unwrap();
-    let media = app.library.upload("clip".into(), None, [Ok(bytes.into())].into_iter()).unwrap().id;
+    let media =
+        app.library.upload("clip".into(), None, futures_util::stream::iter([Ok(bytes.into())])).await.unwrap().id;
     let segmenter =
         Segmenter::<Scripted>::new(&app.settings, app.library.clone(), app.models.clone(), app.scheduler.clone());
 

@@ -14,7 +14,7 @@ const VARIABLE_RATE: &str = "-vf settb=1/1000,setpts=N*33+mod(N*N\\,7)*4 -fps_mo
 
 /// Checks every frame against FFmpeg's command, against seeks in a shuffled order, and in the rendition.
 fn assert_exact(path: &Path, seed: u64, what: &str) -> Arc<Index> {
-    let source = Source { path: path.to_owned(), stamp: None };
+    let source = Source::at(path);
     let index = Arc::new(Index::build(&source, Limits { frame_pixels: 1 << 24, frames: 1000 }).unwrap());
     let read =
         |reader: &mut FrameReader, frame| reader.read(frame).unwrap().render(index.width(), index.height()).unwrap();

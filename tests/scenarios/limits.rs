@@ -106,7 +106,8 @@ async fn a_panic_inside_a_model_fails_its_request_alone_and_says_what_happened()
     let app = app(folder.path(), &[("segment_model", folder.path().to_str().unwrap()), ("max_model_requests", "1")]);
     clips::plain(&folder.path().join("clip.mp4"));
     let bytes = std::fs::read(folder.path().join("clip.mp4")).unwrap();
-    let media = app.library.upload("clip".into(), None, [Ok(bytes.into())].into_iter()).unwrap().id;
+    let media =
+        app.library.upload("clip".into(), None, futures_util::stream::iter([Ok(bytes.into())])).await.unwrap().id;
     let segmenter =
         Segmenter::<Fragile>::new(&app.settings, app.library.clone(), app.models.clone(), app.scheduler.clone());
     for (frame, candidates, cause) in

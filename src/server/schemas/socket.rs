@@ -3,7 +3,7 @@ use serde_json::{Map, Value, json};
 
 use crate::error::Error;
 use crate::jobs::{Cleared, Job, JobList, JobProgress};
-use crate::layers::Changed;
+use crate::layers::{Changed, Continued};
 use crate::library::MediaChanged;
 use crate::protocol::*;
 use crate::runtime::{ModelEvent, ModelList, ModelProgress};
@@ -24,6 +24,7 @@ fn done(op: &str) -> Describe {
         "analyze" => of::<analyze::Queued>(),
         "propagate" => of::<propagate::Queued>(),
         "jobs.clear" => of::<Cleared>(),
+        "layer.continue" => of::<Continued>(),
         "live.open" | "live.update" => of::<LiveSource>(),
         "live.follow" => of::<Following>(),
         "live.close" => of::<Recorded>(),

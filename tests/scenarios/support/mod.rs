@@ -49,10 +49,8 @@ pub fn reference(name: &str) -> Vec<Value> {
 
 pub fn reference_picture(case: &Value) -> Picture {
     let name = text(&case["photo"]);
-    let source = Source {
-        path: std::env::var_os(OTHER_REFERENCES).map_or(photo(name), |folder| Path::new(&folder).join(name)),
-        stamp: None,
-    };
+    let source =
+        Source::at(std::env::var_os(OTHER_REFERENCES).map_or(photo(name), |folder| Path::new(&folder).join(name)));
     let index = Index::build(&source, Limits { frame_pixels: 1 << 24, frames: 1 }).unwrap();
     FrameReader::new(source, index.into()).read(0).unwrap()
 }
