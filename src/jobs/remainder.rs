@@ -29,7 +29,8 @@ impl Remainder {
     }
 
     pub fn of_layer(db: &Connection, layer: &str) -> Result<Vec<Self>> {
-        let mut statement = db.prepare_cached("SELECT job, kind, done, total, settings FROM remainders WHERE layer = ? ORDER BY rowid")?;
+        let mut statement = db
+            .prepare_cached("SELECT job, kind, done, total, settings FROM remainders WHERE layer = ? ORDER BY rowid")?;
         let remainders = statement.query_map([layer], |row| {
             let (job, Name(kind), done, total, Json(settings)) = row.try_into()?;
             Ok(Self { job, kind, done, total, settings })
@@ -46,7 +47,8 @@ impl Jobs {
         let _lanes = self.lanes.lock();
         let job = self.store.write(|db| {
             let job = job.insert(db)?;
-            let hand_on = "INSERT INTO checkpoints SELECT ?, checkpoint FROM remainders WHERE job = ? AND checkpoint IS NOT NULL";
+            let hand_on =
+                "INSERT INTO checkpoints SELECT ?, checkpoint FROM remainders WHERE job = ? AND checkpoint IS NOT NULL";
             db.execute(hand_on, params![job.id, ended])?;
             if db.execute("DELETE FROM remainders WHERE job = ?", [&ended])? == 0 {
                 fail!(Conflict, "someone has just continued this work");

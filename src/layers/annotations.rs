@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::edit::Edit;
-use super::{Layer, Layers, View, checked_text, history};
+use super::spans::Spans;
+use super::{Editor, Layer, Layers, View, checked_text, history};
 use crate::error::{Result, fail};
 use crate::protocol::{Remark, RemarkKind, Track};
 
@@ -20,34 +21,56 @@ pub struct Annotation {
     pub stale: bool,
     #[serde(skip)]
     pub media_version: u32,
-    /// `remark.track`, and what has been split from it within the range.
+    /// The objects that it is about: those of `remark.track` when it was made, in whatever tracks they are now.
     #[serde(skip)]
-    tracks: Vec<Track>,
+    objects: Vec<(Track, Spans)>,
 }
 
 impl Annotation {
+    fn new(id: String, remark: Remark, media_version: u32) -> Self {
+        let objects = remark.track.map(|track| (track, Spans::from_to(0, u32::MAX))).into_iter().collect();
+        Self { id, remark, stale: false, media_version, objects }
+    }
+
+    /// Every track that this can be about, on any frame.
+    pub fn tracks(&self) -> impl Iterator<Item = Track> {
+        self.objects.iter().map(|(track, _)| *track)
+    }
+
     /// Whether this leaves the track, or with `None` the whole frame, out of exports.
     pub fn excludes(&self, frame: u32, track: Option<Track>) -> bool {
-        let is_its_subject = track.map_or(self.tracks.is_empty(), |track| self.tracks.contains(&track));
+        let has_object = |track| self.objects.iter().any(|(own, frames)| *own == track && frames.contains(frame));
         self.remark.kind == RemarkKind::Exclude
             && (self.remark.first..=self.remark.last).contains(&frame)
-            && is_its_subject
+            && track.map_or(self.objects.is_empty(), has_object)
     }
 
     fn follow(&mut self, edit: &Edit) {
         match edit {
-            Edit::MergeTracks { tracks, into, .. } => {
-                self.tracks.iter_mut().filter(|track| tracks.contains(track)).for_each(|track| *track = *into)
+            Edit::MergeTracks { tracks, into, kept, .. } => {
+                for (track, frames) in
+                    self.objects.iter_mut().filter(|(track, _)| track == into || tracks.contains(track))
+                {
+                    if !kept.is_empty() {
+                        let own = kept.iter().find(|(own, _)| own == track);
+                        *frames = own.map_or_else(Spans::default, |(_, kept)| frames.shared_with(kept));
+                    }
+                    *track = *into;
+                }
             }
-            Edit::SplitTrack { track, frame, new_track }
-                if self.tracks.contains(track) && *frame <= self.remark.last =>
-            {
-                self.tracks.retain(|kept| kept != track || *frame > self.remark.first);
-                self.tracks.push(*new_track);
+            Edit::SplitTrack { track, frame, new_track } => {
+                let mut later = Vec::new();
+                for (_, frames) in self.objects.iter_mut().filter(|(own, _)| own == track) {
+                    later.push((*new_track, frames.shared_with(&Spans::from_to(*frame, u32::MAX))));
+                    *frames = frames.shared_with(&Spans::from_to(0, frame.saturating_sub(1)));
+                }
+                self.objects.extend(later.into_iter().filter(|(_, frames)| !frames.is_empty()));
             }
-            _ => {}
+            _ => return,
         }
-        self.remark.track = self.tracks.first().copied();
+        let range = Spans::from_to(self.remark.first, self.remark.last);
+        let in_range = self.objects.iter().find(|(_, frames)| !frames.shared_with(&range).is_empty());
+        self.remark.track = in_range.or(self.objects.first()).map(|(track, _)| *track);
     }
 }
 
@@ -56,19 +79,14 @@ pub fn of_media(db: &Connection, media: &str) -> Result<Vec<Annotation>> {
     let mut annotations: Vec<Annotation> = Vec::new();
     for entry in history::of_media(db, media)? {
         match entry.edit {
-            Edit::SetAnnotation { id, remark } => {
-                let annotation = Annotation {
-                    id,
-                    tracks: remark.track.into_iter().collect(),
-                    remark,
-                    stale: false,
-                    media_version: entry.media_version,
-                };
-                match annotations.iter_mut().find(|known| known.id == annotation.id) {
-                    Some(known) => *known = annotation,
-                    None => annotations.push(annotation),
+            Edit::SetAnnotation { id, remark } => match annotations.iter_mut().find(|known| known.id == id) {
+                // Changing its words or its range does not change what it is about.
+                Some(known) if (&known.remark.layer, known.remark.track) == (&remark.layer, remark.track) => {
+                    (known.remark, known.media_version) = (remark, entry.media_version);
                 }
-            }
+                Some(known) => *known = Annotation::new(id, remark, entry.media_version),
+                None => annotations.push(Annotation::new(id, remark, entry.media_version)),
+            },
             Edit::DeleteAnnotation { id } => annotations.retain(|known| known.id != id),
             edit => annotations
                 .iter_mut()
@@ -88,10 +106,12 @@ impl Layers {
             .for_each(|annotation| annotation.stale = media.missing || annotation.media_version != media.version);
         Ok(annotations)
     }
+}
 
+impl Editor<'_> {
     /// Replaces the annotation `id`, or adds one.
     pub fn annotate(&self, media: &str, id: Option<&str>, mut remark: Remark) -> Result<Annotation> {
-        let media = self.library.find(media)?;
+        let media = self.layers.library.find(media)?;
         media.check_range(remark.first, remark.last)?;
         if remark.note.as_ref().is_some_and(|note| note.chars().count() > MAX_NOTE_CHARACTERS) {
             fail!(BadRequest, "a `note` has at most {MAX_NOTE_CHARACTERS} characters");
@@ -100,9 +120,12 @@ impl Layers {
             checked_text("label", &remark.label)?;
         }
         let new_id = id.map_or_else(crate::ids::new_id, str::to_owned);
-        self.change(&media.id, |db| {
-            id.map(|id| check_exists(db, &media.id, id)).transpose()?;
-            let named = remark.layer.take();
+        self.layers.change(&media.id, |db| {
+            let old = id.map(|id| find(db, &media.id, id)).transpose()?;
+            let named = remark
+                .layer
+                .take()
+                .or(old.filter(|old| old.remark.track == remark.track).and_then(|old| old.remark.layer));
             if let Some(track) = remark.track {
                 let mut current =
                     Layer::of_media(db, &media.id)?.into_iter().filter(|layer| layer.media_version == media.version);
@@ -112,30 +135,32 @@ impl Layers {
                 remark.layer = Some(layer.id.clone());
                 View::new(db, layer).object_of(track, remark.first)?;
             }
-            history::record(db, &media, None, Edit::SetAnnotation { id: new_id.clone(), remark: remark.clone() })
+            Ok(history::record(
+                db,
+                &media,
+                self.author,
+                None,
+                Edit::SetAnnotation { id: new_id.clone(), remark: remark.clone() },
+            )?
+            .1)
         })?;
-        Ok(Annotation {
-            id: new_id,
-            tracks: remark.track.into_iter().collect(),
-            remark,
-            stale: media.missing,
-            media_version: media.version,
-        })
+        Ok(Annotation { stale: media.missing, ..Annotation::new(new_id, remark, media.version) })
     }
 
     pub fn delete_annotation(&self, media: &str, id: &str) -> Result<()> {
-        let media = self.library.find(media)?;
-        self.change(&media.id, |db| {
-            check_exists(db, &media.id, id)?;
-            history::record(db, &media, None, Edit::DeleteAnnotation { id: id.to_owned() })
-        })
-        .map(drop)
+        let media = self.layers.library.find(media)?;
+        self.layers
+            .change(&media.id, |db| {
+                find(db, &media.id, id)?;
+                Ok(history::record(db, &media, self.author, None, Edit::DeleteAnnotation { id: id.to_owned() })?.1)
+            })
+            .map(drop)
     }
 }
 
-fn check_exists(db: &Connection, media: &str, id: &str) -> Result<()> {
-    if !of_media(db, media)?.iter().any(|annotation| annotation.id == id) {
-        fail!(NotFound, "there is no annotation {id:?}");
+fn find(db: &Connection, media: &str, id: &str) -> Result<Annotation> {
+    match of_media(db, media)?.into_iter().find(|annotation| annotation.id == id) {
+        Some(annotation) => Ok(annotation),
+        None => fail!(NotFound, "there is no annotation {id:?}"),
     }
-    Ok(())
 }

@@ -27,8 +27,13 @@ impl Incomplete {
     pub(super) fn of(db: &Connection, layer: &Layer) -> Result<Option<Self>> {
         let jobs = Job::unfinished(db, &layer.media)?.into_iter().filter(|job| job.layer.as_ref() == Some(&layer.id));
         let active = jobs.map(|job| Self { done: job.done, total: job.total, active: true });
-        let stopped = owed(db, layer)?.into_iter().map(|rest| Self { done: rest.done, total: rest.total, active: false });
-        Ok(active.chain(stopped).reduce(|all, next| Self { done: all.done + next.done, total: all.total + next.total, ..all }))
+        let stopped =
+            owed(db, layer)?.into_iter().map(|rest| Self { done: rest.done, total: rest.total, active: false });
+        Ok(active.chain(stopped).reduce(|all, next| Self {
+            done: all.done + next.done,
+            total: all.total + next.total,
+            ..all
+        }))
     }
 }
 
@@ -38,7 +43,9 @@ fn owed(db: &Connection, layer: &Layer) -> Result<Vec<Remainder>> {
     if remainders.iter().any(|rest| rest.kind == JobKind::Propagation) {
         let prompts = View::new(db, layer.clone()).prompts()?;
         let in_force = || prompts.values().flat_map(|prompts| prompts.by_frame.values());
-        remainders.retain(|rest| rest.kind != JobKind::Propagation || in_force().any(|prompted| rest.settings["pass"] == prompted.pass));
+        remainders.retain(|rest| {
+            rest.kind != JobKind::Propagation || in_force().any(|prompted| rest.settings["pass"] == prompted.pass)
+        });
     }
     Ok(remainders)
 }

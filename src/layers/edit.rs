@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use super::spans::Spans;
 use crate::protocol::{FramePrompt, Object, Remark, Rle, Track};
 
 /// Tracks are numbered as they were shown when the edit was made.
@@ -19,6 +20,13 @@ pub enum Edit {
         tracks: Vec<Track>,
         into: Track,
         label: String,
+        /// The frames on which each track's object is the one that stays. It is kept only where an
+        /// annotation is about one of the tracks, and must stay on that track's objects.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        kept: Vec<(Track, Spans)>,
+        /// With `kept`, the frames on which each track's object gives way.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        dropped: Vec<(Track, Spans)>,
     },
     SplitTrack {
         track: Track,
@@ -32,6 +40,8 @@ pub enum Edit {
         frame: u32,
         time_secs: f64,
         object: Object,
+        #[serde(default)]
+        is_on_old_track: bool,
     },
     DeleteObject {
         frame: u32,
@@ -65,6 +75,9 @@ pub struct Span {
     pub last: u32,
     /// The track's mask on the prompt's frame, before.
     pub corrected: Option<Rle>,
+    /// Whether its mask replaces what a person drew on the prompt's frame.
+    #[serde(default)]
+    pub replaces_drawn: bool,
 }
 
 impl Edit {

@@ -3,14 +3,12 @@
 use rusqlite::Connection;
 
 use super::edit::Edit;
-use super::{Changed, Layer, Layers, Summary, View, checked_text, history};
+use super::{Changed, Editor, Layer, View, checked_text, history};
 use crate::error::{Result, fail};
 use crate::protocol::{Object, Origin, SetObject, Track};
 use crate::segment::Runs;
 
-const MAX_MERGED_TRACKS: usize = 256;
-
-impl Layers {
+impl Editor<'_> {
     /// An empty `name` removes the name.
     pub fn update_track(
         &self,
@@ -25,22 +23,6 @@ impl Layers {
         name.as_deref().filter(|name| !name.is_empty()).map(|name| checked_text("name", name)).transpose()?;
         label.as_deref().map(|label| checked_text("label", label)).transpose()?;
         self.edit(layer, |_, view| view.object_of(track, 0).map(|_| Edit::UpdateTrack { track, name, label }))
-    }
-
-    pub fn merge_tracks(&self, layer: &str, mut tracks: Vec<Track>, into: Track) -> Result<Changed> {
-        tracks.retain(|track| *track != into);
-        if !(1..=MAX_MERGED_TRACKS).contains(&tracks.len()) {
-            fail!(BadRequest, "`tracks` must name 1 to {MAX_MERGED_TRACKS} tracks other than `into`");
-        }
-        self.edit(layer, |_, view| {
-            let summaries = Summary::of_layer(view)?.tracks;
-            let label_of = |track: &Track| match summaries.iter().find(|summary| summary.track == *track) {
-                Some(summary) => Ok(summary.label.clone()),
-                None => view.object_of(*track, 0).map(|(_, object)| object.label),
-            };
-            tracks.iter().try_for_each(|track| label_of(track).map(drop))?;
-            Ok(Edit::MergeTracks { tracks, into, label: label_of(&into)? })
-        })
     }
 
     /// From `frame` on, the track becomes a new one.
@@ -64,7 +46,7 @@ impl Layers {
     /// Draws or moves a box, or saves a mask. Without a track, it starts one.
     pub fn set_object(&self, request: SetObject) -> Result<Changed> {
         let SetObject { layer, frame, track, label, bounds, rle } = request;
-        let (current, media) = self.find(&layer)?;
+        let (current, media) = self.layers.find(&layer)?;
         current.check_current()?;
         media.check_frame(frame)?;
         let (width, height) = (media.width as f32, media.height as f32);
@@ -78,8 +60,9 @@ impl Layers {
             fail!(BadRequest, "an object must not be empty, and must lie inside the {width}x{height} picture");
         }
         label.as_deref().map(|label| checked_text("label", label)).transpose()?;
-        let time_secs = self.library.index_now(&media)?.time_secs(frame);
+        let time_secs = self.layers.library.index_now(&media)?.time_secs(frame);
         self.edit(&layer, |db, view| {
+            let is_on_old_track = track.is_some();
             let (track, label) = match (track, label) {
                 (Some(track), label) => match view.object_of(track, frame)?.1.label {
                     own if label.is_some_and(|label| label != own) => {
@@ -93,6 +76,7 @@ impl Layers {
             Ok(Edit::SetObject {
                 frame,
                 time_secs,
+                is_on_old_track,
                 object: Object { track, label, score: 1.0, bounds, source: Origin::Human, rle, name: None },
             })
         })
@@ -105,11 +89,12 @@ impl Layers {
         })
     }
 
-    fn edit(&self, id: &str, check: impl FnOnce(&Connection, &View) -> Result<Edit>) -> Result<Changed> {
-        let (layer, media) = self.find(id)?;
+    pub(super) fn edit(&self, id: &str, check: impl FnOnce(&Connection, &View) -> Result<Edit>) -> Result<Changed> {
+        let (layer, media) = self.layers.find(id)?;
         layer.check_current()?;
-        self.change(&media.id, |db| {
-            history::record(db, &media, Some(id), check(db, &View::new(db, Layer::find(db, id)?))?)
+        self.layers.change(&media.id, |db| {
+            let edit = check(db, &View::new(db, Layer::find(db, id)?))?;
+            Ok(history::record(db, &media, self.author, Some(id), edit)?.1)
         })
     }
 }

@@ -28,7 +28,6 @@ pub use self::completeness::{Continued, Incomplete};
 pub use self::edit::{Followed, Span};
 pub use self::history::{Author, History, record_propagation};
 pub use self::output::{DETECTION_PASS, ModelOutput, OutputObject};
-pub use self::overlay::Prompted;
 pub use self::record::Layer;
 pub use self::summary::{Counts, Summary, TrackSummary};
 pub use self::view::View;
@@ -86,7 +85,8 @@ impl Layers {
 
     pub fn list(&self, media: &str) -> Result<Vec<Layer>> {
         let media = self.library.find(media)?;
-        self.store.read(|db| Layer::of_media(db, &media.id)?.into_iter().map(|layer| layer.with_state(db, &media)).collect())
+        self.store
+            .read(|db| Layer::of_media(db, &media.id)?.into_iter().map(|layer| layer.with_state(db, &media)).collect())
     }
 
     pub fn find(&self, id: &str) -> Result<(Layer, Media)> {
@@ -135,7 +135,11 @@ impl Layers {
         let (layer, _) = self.find(id)?;
         let delete = |db: &Transaction, unfinished: &[Job]| {
             let is_about_it = |annotation: &Annotation| annotation.remark.layer.as_deref() == Some(id);
-            if !force && (!unfinished.is_empty() || history::has_edits(db, "layer", id)? || annotations::of_media(db, &layer.media)?.iter().any(is_about_it)) {
+            if !force
+                && (!unfinished.is_empty()
+                    || history::has_edits(db, "layer", id)?
+                    || annotations::of_media(db, &layer.media)?.iter().any(is_about_it))
+            {
                 fail!(Conflict, "the layer has edits, annotations or a job that has not ended; delete it with `force`");
             }
             db.execute("DELETE FROM layers WHERE id = ?", [id])?;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use std::ops::RangeInclusive;
 
-use super::edit::{Edit, Followed};
+use super::edit::{Edit, Followed, Span};
 use super::output::DETECTION_PASS;
-use crate::protocol::{FramePrompt, FrameResult, Object, Origin, Track};
+use crate::protocol::{FramePrompt, Object, Origin, Track};
 
 /// A run of a model's output: the pass that made it, and its number within that.
 type Source = (i64, Track);
@@ -17,7 +17,22 @@ type Shown = BTreeMap<u32, Option<Track>>;
 #[derive(Default)]
 pub struct Prompts {
     pub label: Option<String>,
-    pub by_frame: BTreeMap<u32, FramePrompt>,
+    pub by_frame: BTreeMap<u32, Prompted>,
+}
+
+pub struct Prompted {
+    pub prompt: FramePrompt,
+    /// The propagation that it is from.
+    pub pass: i64,
+    /// The frames that it has decided, and any prompt that it replaced.
+    pub frames: RangeInclusive<u32>,
+}
+
+/// What people drew on one frame.
+pub struct Drawn {
+    pub time_secs: f64,
+    /// Each with the corrections that replace it, once they have reached the frame.
+    pub objects: Vec<(Object, Vec<Source>)>,
 }
 
 #[derive(Default)]
@@ -27,7 +42,7 @@ pub struct Overlay {
     /// For a propagation: the sources that were its track when it began, and where.
     replaces: HashMap<Source, Vec<(Source, Shown)>>,
     removed: HashSet<(u32, Source)>,
-    pub drawn: BTreeMap<u32, FrameResult>,
+    pub drawn: BTreeMap<u32, Drawn>,
     pub prompts: BTreeMap<Track, Prompts>,
     /// The frames that splits have left to a track. One that is not here has them all.
     extents: HashMap<Track, RangeInclusive<u32>>,
@@ -53,7 +68,10 @@ impl Overlay {
                 self.names.extend(name.map(|name| (track, name)));
                 self.labels.extend(label.map(|label| (track, label)));
             }
-            Edit::MergeTracks { tracks, into, label } => {
+            Edit::MergeTracks { tracks, into, label, dropped, .. } => {
+                for (track, frames) in dropped {
+                    frames.frames().for_each(|frame| self.remove(frame, track));
+                }
                 for track in tracks {
                     self.redirect(track, 0, Some(into));
                     let (kept, added) = (self.extent(into), self.extent(track));
@@ -71,13 +89,13 @@ impl Overlay {
                 self.labels.extend(self.labels.get(&track).cloned().map(|label| (new_track, label)));
             }
             Edit::DeleteTrack { track } => self.redirect(track, 0, None),
-            Edit::SetObject { frame, time_secs, object } => {
+            Edit::SetObject { frame, time_secs, object, .. } => {
                 self.remove(frame, object.track);
                 self.drawn
                     .entry(frame)
-                    .or_insert_with(|| FrameResult { frame, time: time_secs, objects: Vec::new() })
+                    .or_insert_with(|| Drawn { time_secs, objects: Vec::new() })
                     .objects
-                    .push(object);
+                    .push((object, Vec::new()));
             }
             Edit::DeleteObject { frame, track } => self.remove(frame, track),
             Edit::Propagate { objects } => {
@@ -119,7 +137,20 @@ impl Overlay {
         self.shown_as.insert(source, Shown::from([(0, Some(track))]));
         let prompts = self.prompts.entry(track).or_default();
         prompts.label = Some(label);
-        prompts.by_frame.extend(spans.into_iter().map(|span| (span.prompt.frame, span.prompt)));
+        for Span { prompt, first, last, replaces_drawn, .. } in spans {
+            let drawn = self
+                .drawn
+                .get_mut(&prompt.frame)
+                .filter(|_| replaces_drawn)
+                .into_iter()
+                .flat_map(|drawn| &mut drawn.objects);
+            drawn.filter(|(object, _)| object.track == track).for_each(|(_, corrections)| corrections.push(source));
+            let frames = prompts
+                .by_frame
+                .get(&prompt.frame)
+                .map_or(first..=last, |old| first.min(*old.frames.start())..=last.max(*old.frames.end()));
+            prompts.by_frame.insert(prompt.frame, Prompted { prompt, pass: source.0, frames });
+        }
     }
 
     /// From `first_frame` on, what is shown as `from` is shown as `to`.
@@ -135,7 +166,9 @@ impl Overlay {
                 .for_each(|(_, shown)| *shown = to);
         }
         for (_, result) in self.drawn.range_mut(first_frame..) {
-            result.objects.retain_mut(|object| object.track != from || to.inspect(|to| object.track = *to).is_some());
+            result
+                .objects
+                .retain_mut(|(object, _)| object.track != from || to.inspect(|to| object.track = *to).is_some());
         }
         let moved = self.prompts.get_mut(&from).map(|prompts| prompts.by_frame.split_off(&first_frame));
         if let Some((to, moved)) = to.zip(moved) {
@@ -152,7 +185,7 @@ impl Overlay {
                 .filter(|(_, shown)| shown_on(shown, frame) == Some(track))
                 .map(|(source, _)| (frame, *source)),
         );
-        self.drawn.entry(frame).and_modify(|result| result.objects.retain(|object| object.track != track));
+        self.drawn.entry(frame).and_modify(|result| result.objects.retain(|(object, _)| object.track != track));
     }
 
     pub fn is_in_force(&self, pass: i64) -> bool {
@@ -165,6 +198,12 @@ impl Overlay {
             from_model.iter().filter_map(|(pass, object)| self.replaces.get(&(*pass, object.track))).flatten();
         let replaced: Vec<Source> =
             replaced.filter(|(_, shown)| shown_on(shown, frame).is_some()).map(|(source, _)| *source).collect();
+        let has_reached = |source: &Source| from_model.iter().any(|(pass, object)| (*pass, object.track) == *source);
+        let drawn = self.drawn.get(&frame).into_iter().flat_map(|drawn| &drawn.objects);
+        let drawn: Vec<_> = drawn
+            .filter(|(_, corrections)| !corrections.iter().any(has_reached))
+            .map(|(object, _)| object.clone())
+            .collect();
         let shown = from_model.into_iter().filter_map(|(pass, object)| {
             let source = (pass, object.track);
             let is_visible = object.bounds[0] < object.bounds[2]
@@ -172,8 +211,7 @@ impl Overlay {
                 && !self.removed.contains(&(frame, source));
             Some(Object { track: self.shown_track(source, frame).filter(|_| is_visible)?, ..object })
         });
-        let mut objects: Vec<_> =
-            shown.chain(self.drawn.get(&frame).into_iter().flat_map(|drawn| drawn.objects.clone())).collect();
+        let mut objects: Vec<_> = shown.chain(drawn).collect();
         // Merged tracks may share a frame. A person's object wins there, and then the surer one.
         let rank = |object: &Object| (object.track, object.source != Origin::Human);
         objects.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.score.total_cmp(&a.score)));

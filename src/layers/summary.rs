@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::spans::Spans;
 use crate::error::Result;
 use crate::protocol::{FrameResult, Object, Origin, Track};
 use crate::runtime::Weighted;
@@ -47,19 +48,6 @@ pub struct TrackSummary {
     portrait_merit: f32,
     #[serde(skip)]
     label_frames: BTreeMap<String, u32>,
-}
-
-/// Unbroken runs of frames, as first and last.
-#[derive(Default, Serialize, JsonSchema)]
-struct Spans(Vec<[u32; 2]>);
-
-impl Spans {
-    fn add(&mut self, frame: u32) {
-        match self.0.last_mut() {
-            Some([_, last]) if *last + 1 == frame => *last = frame,
-            _ => self.0.push([frame; 2]),
-        }
-    }
 }
 
 impl Summary {
@@ -127,7 +115,7 @@ impl TrackSummary {
 
 impl Weighted for Summary {
     fn size_bytes(&self) -> usize {
-        let tracks = self.tracks.iter().map(|track| size_of_val(track) + size_of_val(&track.spans.0[..]));
+        let tracks = self.tracks.iter().map(|track| size_of_val(track) + track.spans.size_bytes());
         size_of::<Self>()
             + tracks.chain(self.counts.labels.values().map(|buckets| size_of_val(&buckets[..]))).sum::<usize>()
     }

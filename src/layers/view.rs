@@ -47,9 +47,9 @@ impl<'a> View<'a> {
             rows.filter(|row| row.as_ref().map_or(true, |(.., pass, _)| overlay.is_in_force(*pass))).peekable();
         let mut drawn = overlay
             .drawn
-            .values()
-            .filter(|drawn| !drawn.objects.is_empty())
-            .map(|drawn| (drawn.frame, drawn.time))
+            .iter()
+            .filter(|(_, drawn)| !drawn.objects.is_empty())
+            .map(|(frame, drawn)| (*frame, drawn.time_secs))
             .peekable();
         loop {
             let analysed = rows

@@ -51,7 +51,9 @@ impl Library {
         if media.import_path.is_none() {
             fail!(Conflict, "{:?} was not imported from a folder, so it has no link to change", media.name);
         }
-        if let Some(other) = self.store.read(|db| Media::select(db, "import_path = ? AND id != ?", [&file.path, id]))?.pop() {
+        if let Some(other) =
+            self.store.read(|db| Media::select(db, "import_path = ? AND id != ?", [&file.path, id]))?.pop()
+        {
             fail!(Conflict, "that file is in the library already, as {:?}; delete that item first", other.name);
         }
         let digest = file.source().digest()?;
@@ -65,7 +67,10 @@ impl Library {
     fn is_same(&self, media: &Media, file: &ImportedFile, digest: &str) -> Result<bool> {
         Ok(match &media.digest {
             Some(known) => known == digest,
-            None => media.bytes == file.stamp.bytes && Index::build(&file.source(), self.limits)?.has_same_frames(&*self.index_now(media)?),
+            None => {
+                media.bytes == file.stamp.bytes
+                    && Index::build(&file.source(), self.limits)?.has_same_frames(&*self.index_now(media)?)
+            }
         })
     }
 
@@ -79,17 +84,24 @@ impl Library {
 
     fn replace(&self, old: Media, file: &ImportedFile, digest: String, index: &Index) -> Result<Media> {
         let cause = Code::Conflict.because("the source file changed; start the job again");
-        self.jobs.end_where(&old.id, |_| true, Some(&cause), |db, _| {
-            db.execute("UPDATE media SET rendition_type = NULL WHERE id = ?", [&old.id])?;
-            self.store.remove_file(Folder::Renditions, &old.id)
-        })?;
+        self.jobs.end_where(
+            &old.id,
+            |_| true,
+            Some(&cause),
+            |db, _| {
+                db.execute("UPDATE media SET rendition_type = NULL WHERE id = ?", [&old.id])?;
+                self.store.remove_file(Folder::Renditions, &old.id)
+            },
+        )?;
         self.forget(&old.id);
         let mut new = old.with_content(file.stamp, index);
         (new.version, new.digest) = (old.version + 1, Some(digest));
         self.save(&new, |db| {
             new.update(db, index)?;
-            let mut returned = db.prepare("DELETE FROM earlier_versions WHERE media = ? AND digest = ? RETURNING version")?;
-            let returned: Vec<u32> = returned.query_map(params![new.id, new.digest], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            let mut returned =
+                db.prepare("DELETE FROM earlier_versions WHERE media = ? AND digest = ? RETURNING version")?;
+            let returned: Vec<u32> =
+                returned.query_map(params![new.id, new.digest], |row| row.get(0))?.collect::<Result<_, _>>()?;
             returned.into_iter().try_for_each(|version| revive(db, &new, index, version).map(drop))?;
             if let Some(digest) = &old.digest {
                 db.execute("INSERT INTO earlier_versions VALUES (?, ?, ?)", params![old.id, old.version, digest])?;
@@ -103,7 +115,9 @@ impl Library {
 /// Returns whether it did.
 pub(super) fn revive(db: &Connection, media: &Media, index: &Index, version: u32) -> Result<bool> {
     let work = params![media.id, version];
-    let mut misshapen = db.prepare("SELECT 1 FROM layers WHERE media = ? AND media_version = ? AND (width, height, frames) != (?, ?, ?)")?;
+    let mut misshapen = db.prepare(
+        "SELECT 1 FROM layers WHERE media = ? AND media_version = ? AND (width, height, frames) != (?, ?, ?)",
+    )?;
     if misshapen.exists(params![media.id, version, media.width, media.height, media.frames])? {
         return Ok(false);
     }
@@ -119,7 +133,10 @@ pub(super) fn revive(db: &Connection, media: &Media, index: &Index, version: u32
         }
     }
     for change in ["layers SET revision = revision + 1,", "edits SET"] {
-        db.execute(&format!("UPDATE {change} media_version = ? WHERE media = ? AND media_version = ?"), params![media.version, media.id, version])?;
+        db.execute(
+            &format!("UPDATE {change} media_version = ? WHERE media = ? AND media_version = ?"),
+            params![media.version, media.id, version],
+        )?;
     }
     Ok(true)
 }

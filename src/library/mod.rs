@@ -149,8 +149,14 @@ impl Library {
         match (&media.import_path, media.missing) {
             (Some(path), false) => Ok(Source::watched(path, media.stamp(), media.digest.clone())),
             (None, false) => Ok(Source::at(self.store.path(Folder::Originals, &media.id))),
-            (Some(_), true) => fail!(NotFound, "the file of {name:?} is gone, unreadable, or outside the import folders; put it back, link it again, or delete this item"),
-            (None, true) => fail!(NotFound, "the file of {name:?} is gone from the server's data folder; restore it from a backup, or delete this item"),
+            (Some(_), true) => fail!(
+                NotFound,
+                "the file of {name:?} is gone, unreadable, or outside the import folders; put it back, link it again, or delete this item"
+            ),
+            (None, true) => fail!(
+                NotFound,
+                "the file of {name:?} is gone from the server's data folder; restore it from a backup, or delete this item"
+            ),
         }
     }
 
@@ -158,7 +164,9 @@ impl Library {
     pub fn playable_source(&self, media: &Media) -> Result<(Source, String)> {
         let original = self.source(media)?;
         match &media.rendition_type {
-            Some(content_type) => Ok((Source::at(self.store.path(Folder::Renditions, &media.id)), content_type.clone())),
+            Some(content_type) => {
+                Ok((Source::at(self.store.path(Folder::Renditions, &media.id)), content_type.clone()))
+            }
             None if media.playable => Ok((original, media.content_type.clone())),
             None => fail!(Conflict, "a copy that browsers can play is not ready; wait until the media is `playable`"),
         }

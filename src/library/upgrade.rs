@@ -13,7 +13,8 @@ impl Library {
     /// Files are read in the background, and those that cannot be read now at a later start.
     pub fn finish_upgrade(self: &Arc<Self>) -> Result<()> {
         let unread: Vec<String> = self.store.write(|db| {
-            let mut unknown = db.prepare("DELETE FROM earlier_versions WHERE digest IS NULL RETURNING media, version")?;
+            let mut unknown =
+                db.prepare("DELETE FROM earlier_versions WHERE digest IS NULL RETURNING media, version")?;
             let unknown: Vec<(String, u32)> = unknown.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
             for (id, version) in unknown {
                 let media = Media::find(db, &id)?;
@@ -21,13 +22,18 @@ impl Library {
                     record::add_warning(db, &id, REVIVED_WARNING, REVIVED_WARNING)?;
                 }
             }
-            Ok(db.prepare("SELECT media FROM unread_media")?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+            Ok(db
+                .prepare("SELECT media FROM unread_media")?
+                .query_map([], |row| row.get(0))?
+                .collect::<Result<_, _>>()?)
         })?;
         if !unread.is_empty() {
             let library = self.clone();
             std::thread::Builder::new().name("upgrade".into()).spawn(move || {
                 for id in unread {
-                    drop(library.read_again(&id).inspect_err(|error| tracing::info!(media = id, %error, "a file will be read at the next start")));
+                    drop(library.read_again(&id).inspect_err(
+                        |error| tracing::info!(media = id, %error, "a file will be read at the next start"),
+                    ));
                 }
             })?;
         }

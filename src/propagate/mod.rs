@@ -20,7 +20,7 @@ use self::schedule::Schedule;
 pub use self::task::{PropagationRunner, PropagationTask};
 use crate::error::{Result, fail};
 use crate::jobs::{Job, JobKind};
-use crate::layers::{Layer, View, checked_text, record_propagation};
+use crate::layers::{Author, Layer, View, checked_text, record_propagation};
 use crate::library::Media;
 use crate::protocol::{Propagate, Quality, Track};
 use crate::runtime::ModelStamp;
@@ -57,7 +57,7 @@ pub struct Queued {
 
 impl Propagator {
     /// Records the prompts as one edit, and queues their job. It blocks.
-    pub fn propagate(&self, request: Propagate) -> Result<Queued> {
+    pub fn propagate(&self, author: &Author, request: Propagate) -> Result<Queued> {
         let media = self.services.library.find(&request.media)?;
         self.services.library.source(&media)?;
         let (first, last) = (request.first.unwrap_or(0), request.last.unwrap_or(media.frames - 1));
@@ -87,11 +87,14 @@ impl Propagator {
             let objects = request
                 .objects
                 .into_iter()
-                .map(|object| spans::follow(db, &view, object, first..=last))
+                .map(|object| spans::follow(db, &view, object, (request.first, request.last)))
                 .collect::<Result<Vec<_>>>()?;
+            let covered = || objects.iter().flat_map(|object| &object.spans);
+            let first = request.first.or(covered().map(|span| span.first).min()).unwrap_or(first);
+            let last = request.last.or(covered().map(|span| span.last).max()).unwrap_or(last);
             let total = Schedule::new(&objects).results();
             queued.tracks = objects.iter().map(|object| object.track).collect();
-            let (pass, change) = record_propagation(db, &media, &layer.id, objects)?;
+            let (pass, change) = record_propagation(db, &media, author, &layer.id, objects)?;
             let job = Job {
                 layer: Some(layer.id.clone()),
                 settings: json!(Plan { pass, quality, first, last, model }),

@@ -10,27 +10,43 @@ use crate::error::{Result, fail};
 use crate::layers::{Followed, Layer, Span, Summary, View};
 use crate::protocol::{FramePrompt, Origin, PropagatedObject, Track};
 
-pub fn follow(db: &Connection, view: &View, object: PropagatedObject, frames: RangeInclusive<u32>) -> Result<Followed> {
+/// `asked` is the request's `first` and `last`.
+pub fn follow(
+    db: &Connection,
+    view: &View,
+    object: PropagatedObject,
+    asked: (Option<u32>, Option<u32>),
+) -> Result<Followed> {
     let PropagatedObject { label, track, mut prompts } = object;
+    let frames = asked.0.unwrap_or(0)..=asked.1.unwrap_or(view.layer.frames - 1);
     let Some(track) = track else {
         let Some(label) = label.filter(|_| !prompts.is_empty()) else {
             fail!(BadRequest, "a new object needs a `label` and at least one prompt")
         };
         let track = Layer::new_track(db, &view.layer.id)?;
-        return Ok(Followed { track, label, spans: spans(view, track, prompts, BTreeSet::new(), frames)? });
+        return Ok(Followed { track, label, spans: spans(view, track, prompts, BTreeSet::new(), frames, false)? });
     };
     let earlier = view.prompts()?.remove(&track).unwrap_or_default();
     let label =
         earlier.label.map_or_else(|| view.object_of(track, *frames.start()).map(|(_, object)| object.label), Ok)?;
-    let earlier_frames = earlier.by_frame.keys().copied().collect();
-    if prompts.is_empty() {
-        prompts = seeds(view, track, earlier.by_frame, &frames)?;
-    }
     // A person split the track because beyond there it was something else.
-    let extent = view.extent(track)?;
-    let first = prompts.iter().map(|prompt| prompt.frame).fold(*extent.start(), u32::min).max(*frames.start());
-    let last = prompts.iter().map(|prompt| prompt.frame).fold(*extent.end(), u32::max).min(*frames.end());
-    Ok(Followed { track, label, spans: spans(view, track, prompts, earlier_frames, first..=last)? })
+    let (mut first, mut last) = view.extent(track)?.into_inner();
+    // Unless asked for more, an object keeps to the frames that it was followed over.
+    let followed = || earlier.by_frame.values().map(|prompted| &prompted.frames);
+    first = followed()
+        .map(|frames| *frames.start())
+        .min()
+        .filter(|_| asked.0.is_none())
+        .map_or(first, |start| start.max(first));
+    last = followed().map(|frames| *frames.end()).max().filter(|_| asked.1.is_none()).map_or(last, |end| end.min(last));
+    let (earlier_frames, is_correction) = (earlier.by_frame.keys().copied().collect(), !prompts.is_empty());
+    if !is_correction {
+        let earlier = earlier.by_frame.into_iter().map(|(frame, prompted)| (frame, prompted.prompt));
+        prompts = seeds(view, track, earlier.collect(), &frames)?;
+    }
+    let first = prompts.iter().map(|prompt| prompt.frame).fold(first, u32::min).max(*frames.start());
+    let last = prompts.iter().map(|prompt| prompt.frame).fold(last, u32::max).min(*frames.end());
+    Ok(Followed { track, label, spans: spans(view, track, prompts, earlier_frames, first..=last, is_correction)? })
 }
 
 /// Prompts taken from a track: its earlier ones and what people drew of it, or else its best detection.
@@ -79,6 +95,7 @@ fn spans(
     prompts: Vec<FramePrompt>,
     earlier: BTreeSet<u32>,
     frames: RangeInclusive<u32>,
+    is_correction: bool,
 ) -> Result<Vec<Span>> {
     let new: BTreeSet<u32> = prompts.iter().map(|prompt| prompt.frame).collect();
     let all = &new | &earlier;
@@ -97,11 +114,9 @@ fn spans(
         if let Some(&after) = all.range(frame + 1..).next() {
             last = last.min(reach(after, after.midpoint(frame) + 1)?.unwrap_or(after) - 1);
         }
-        let corrected = view
-            .nearest(track, frame, frame..=frame)?
-            .and_then(|(_, object)| object.rle)
-            .filter(|_| prompt.rle.is_none());
-        Ok(Span { prompt, first, last, corrected })
+        let old_mask = view.nearest(track, frame, frame..=frame)?.and_then(|(_, object)| object.rle);
+        let replaces_drawn = is_correction && (prompt.has_marks() || prompt.rle != old_mask);
+        Ok(Span { corrected: old_mask.filter(|_| prompt.rle.is_none()), prompt, first, last, replaces_drawn })
     };
     prompts.into_iter().map(span).collect()
 }

@@ -4,6 +4,7 @@ use actix_web::web::{Data, Path};
 use super::{json_from, no_content};
 use crate::app::App;
 use crate::error::Result;
+use crate::layers::Author;
 use crate::protocol::Remark;
 use crate::server::input::Json;
 
@@ -11,14 +12,20 @@ pub async fn list(app: Data<App>, media: Path<String>) -> Result<HttpResponse> {
     json_from(HttpResponse::Ok(), app, move |app| app.layers.annotations(&media)).await
 }
 
-pub async fn create(app: Data<App>, media: Path<String>, remark: Json<Remark>) -> Result<HttpResponse> {
-    json_from(HttpResponse::Created(), app, move |app| app.layers.annotate(&media, None, remark.0)).await
+pub async fn create(app: Data<App>, author: Author, media: Path<String>, remark: Json<Remark>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Created(), app, move |app| app.layers.by(&author).annotate(&media, None, remark.0)).await
 }
 
-pub async fn replace(app: Data<App>, path: Path<(String, String)>, remark: Json<Remark>) -> Result<HttpResponse> {
-    json_from(HttpResponse::Ok(), app, move |app| app.layers.annotate(&path.0, Some(&path.1), remark.0)).await
+pub async fn replace(
+    app: Data<App>,
+    author: Author,
+    path: Path<(String, String)>,
+    remark: Json<Remark>,
+) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| app.layers.by(&author).annotate(&path.0, Some(&path.1), remark.0))
+        .await
 }
 
-pub async fn delete(app: Data<App>, path: Path<(String, String)>) -> Result<HttpResponse> {
-    no_content(app, move |app| app.layers.delete_annotation(&path.0, &path.1)).await
+pub async fn delete(app: Data<App>, author: Author, path: Path<(String, String)>) -> Result<HttpResponse> {
+    no_content(app, move |app| app.layers.by(&author).delete_annotation(&path.0, &path.1)).await
 }

@@ -9,7 +9,7 @@ use super::{json_from, no_content};
 use crate::app::App;
 use crate::error::{Result, blocking, fail};
 use crate::export::{self, Boxes, Format, JsonArray};
-use crate::layers::Layer;
+use crate::layers::{Author, Layer};
 use crate::library::Media;
 use crate::media::PictureFormat;
 use crate::protocol::{FramePrompt, Track};
@@ -24,8 +24,8 @@ pub async fn show(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
     Ok(HttpResponse::Ok().json(find(&app, &id).await?.0))
 }
 
-pub async fn history(app: Data<App>, media: Path<String>) -> Result<HttpResponse> {
-    json_from(HttpResponse::Ok(), app, move |app| app.layers.history(&media)).await
+pub async fn history(app: Data<App>, author: Author, media: Path<String>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| app.layers.by(&author).history(&media)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -66,7 +66,10 @@ pub async fn prompts(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
     json_from(HttpResponse::Ok(), app, move |app| {
         let by_track = app.layers.read(&id, |view| view.prompts())?.into_iter();
         Ok(by_track
-            .map(|(track, prompts)| TrackPrompts { track, prompts: prompts.by_frame.into_values().collect() })
+            .map(|(track, prompts)| TrackPrompts {
+                track,
+                prompts: prompts.by_frame.into_values().map(|prompted| prompted.prompt).collect(),
+            })
             .collect::<Vec<_>>())
     })
     .await
