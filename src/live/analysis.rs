@@ -143,7 +143,8 @@ impl Watcher {
     fn follow(&mut self, targets: &BTreeMap<Track, Target>, picture: &Picture, step_secs: f32) -> Result<Vec<Moving>> {
         self.masks.retain(|track, _| targets.contains_key(track));
         let Some(Target { model, .. }) = targets.values().next() else { return Ok(Vec::new()) };
-        let scene = Scene { model, resolution: Resolution::Draft, size: (picture.width(), picture.height()) };
+        let scene =
+            Scene { model, resolution: Resolution::Draft, size: (picture.width(), picture.height()), is_raw: false };
         let side = scene.resolution.side_pixels() as u32;
         let embedding = model.encode(&picture.render(side, side)?, scene.resolution)?;
         let (frame, mut objects) = (model.frame(&embedding)?, Vec::new());

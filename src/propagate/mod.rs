@@ -41,6 +41,8 @@ struct Plan {
     /// The edit that holds the prompts.
     pass: i64,
     quality: Quality,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    raw: bool,
     first: u32,
     last: u32,
     model: ModelStamp,
@@ -97,7 +99,7 @@ impl Propagator {
             let (pass, change) = record_propagation(db, &media, author, &layer.id, objects)?;
             let job = Job {
                 layer: Some(layer.id.clone()),
-                settings: json!(Plan { pass, quality, first, last, model }),
+                settings: json!(Plan { pass, quality, raw: request.raw == Some(true), first, last, model }),
                 ..Job::new(JobKind::Propagation, &media.id, media.version, total)
             };
             (queued.job, changed) = (job.id.clone(), Some(change));

@@ -2,9 +2,9 @@
 
 use crate::error::Result;
 use crate::layers::OutputObject;
-use crate::models::sam2::{Frame, MemoryBank, Resolution, Sam2, Sighting};
+use crate::models::sam2::{Frame, MemoryBank, Point, Resolution, Sam2, Sighting};
 use crate::protocol::{FramePrompt, Rle, Track};
-use crate::segment::{Runs, checked_prompt};
+use crate::segment::{Runs, checked_prompt, remove_specks};
 
 /// Of a click's alternatives, this much overlap with the mask being corrected outweighs any score.
 const SCORE_WEIGHT: f32 = 0.1;
@@ -17,6 +17,8 @@ pub struct Scene<'a> {
     pub model: &'a Sam2,
     pub resolution: Resolution,
     pub size: (u32, u32),
+    /// Whether masks keep their specks and pinholes.
+    pub is_raw: bool,
 }
 
 impl Scene<'_> {
@@ -28,13 +30,17 @@ impl Scene<'_> {
         OutputObject { track, label: label.to_owned(), score, bounds, is_interpolated: false, rle }
     }
 
-    fn mask_of(&self, sighting: &Sighting) -> Scored {
-        sighting.mask.as_ref().map(|mask| (mask.score, Runs::from_logits(&mask.logits, mask.side, self.size)))
+    fn mask_of(&self, sighting: &Sighting, points: &[Point]) -> Scored {
+        let (mask, mut logits) = sighting.mask.as_ref().map(|mask| (mask, mask.logits.clone()))?;
+        if !self.is_raw {
+            remove_specks(&mut logits, mask.side, points);
+        }
+        Some((mask.score, Runs::from_logits(&logits, mask.side, self.size)))
     }
 
     pub fn follow(&self, frame: &Frame, mut bank: MemoryBank) -> Result<(MemoryBank, Scored)> {
         let sighting = self.model.follow(frame, &mut bank)?;
-        Ok((bank, self.mask_of(&sighting)))
+        Ok((bank, self.mask_of(&sighting, &[])))
     }
 
     /// `corrected` is the object's mask on this frame before the prompt.
@@ -61,7 +67,7 @@ impl Scene<'_> {
             .model
             .sight(frame, &marks, refined.as_deref())?
             .into_iter()
-            .map(|sighting| (self.mask_of(&sighting), sighting));
+            .map(|sighting| (self.mask_of(&sighting, &marks.points), sighting));
         let (mask, sighting) =
             alternatives.max_by(|a, b| merit(&a.0).total_cmp(&merit(&b.0))).expect("a prompt gives a sighting");
         Ok((self.model.anchor(frame, &sighting)?, mask))

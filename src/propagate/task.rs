@@ -45,6 +45,7 @@ struct Propagation<'a> {
 pub struct PropagationTask {
     objects: Vec<Followed>,
     quality: Quality,
+    is_raw: bool,
     follower: Follower,
 }
 
@@ -68,6 +69,7 @@ impl Division for Propagation<'_> {
         Ok(PropagationTask {
             objects: self.objects.clone(),
             quality: self.plan.quality,
+            is_raw: self.plan.raw,
             follower: run.checkpoint()?.unwrap_or_default(),
         })
     }
@@ -97,10 +99,10 @@ impl Task for PropagationTask {
     type Output = Progress;
 
     fn run(self, bench: &Bench, mut emit: impl FnMut(Progress) -> Result<()>) -> Result<()> {
-        let (Self { objects, quality, mut follower }, model) = (self, bench.model::<Sam2>()?);
+        let (Self { objects, quality, is_raw, mut follower }, model) = (self, bench.model::<Sam2>()?);
         let resolution = if quality == Quality::Full { Resolution::Full } else { Resolution::Draft };
         let (scene, side) = (
-            Scene { model: &model, resolution, size: (bench.index.width(), bench.index.height()) },
+            Scene { model: &model, resolution, size: (bench.index.width(), bench.index.height()), is_raw },
             resolution.side_pixels() as u32,
         );
         let steps = Schedule::new(&objects).steps().skip(follower.steps_taken).map(|step| (step.frame, step));

@@ -14,6 +14,8 @@ pub struct Propagate {
     pub first: Option<u32>,
     pub last: Option<u32>,
     pub quality: Option<Quality>,
+    /// The model's masks as they are, with their specks and pinholes.
+    pub raw: Option<bool>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -163,6 +163,8 @@ pub struct Suggest {
     pub tolerance: Option<f32>,
     pub slot: Option<Slot>,
     pub draft: Option<bool>,
+    /// The model's masks as they are, with their specks and pinholes.
+    pub raw: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,6 +3,7 @@
 mod outline;
 mod prompt;
 mod runs;
+mod specks;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::outline::polygons;
 pub use self::prompt::checked_prompt;
 pub use self::runs::Runs;
+pub use self::specks::remove_specks;
 use crate::error::{Result, fail};
 use crate::library::{Library, Media, MediaKey};
 use crate::metrics::METRICS;
@@ -91,6 +93,7 @@ struct Question {
     prompt: Prompt,
     candidates: usize,
     tolerance_pixels: f32,
+    is_raw: bool,
     size: (u32, u32),
 }
 
@@ -197,11 +200,14 @@ impl Question {
         }
         let size = (media.width, media.height);
         let prompt = checked_prompt(request.points.as_deref().unwrap_or_default(), request.bounds, size)?;
-        Ok(Self { prompt, candidates, tolerance_pixels, size })
+        Ok(Self { prompt, candidates, tolerance_pixels, is_raw: request.raw == Some(true), size })
     }
 
     fn masks(&self, candidates: Vec<Candidate>, stage: Stage) -> Vec<Mask> {
-        let mask = |(rank, candidate): (usize, Candidate)| {
+        let mask = |(rank, mut candidate): (usize, Candidate)| {
+            if !self.is_raw {
+                remove_specks(&mut candidate.logits, candidate.side, &self.prompt.points);
+            }
             let runs = Runs::from_logits(&candidate.logits, candidate.side, self.size);
             let polygons = polygons(&runs, self.tolerance_pixels);
             Mask {

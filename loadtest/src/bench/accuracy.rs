@@ -86,7 +86,7 @@ pub fn masks(server: &Server, peers: &mut [Peer]) -> Result<Check> {
         for case in photo_cases {
             let (points, bounds) = (&case["points"], &case["box"]);
             let request = json!({
-                "op": "suggest", "media": id, "frame": 0, "points": points, "box": bounds,
+                "op": "suggest", "raw": true, "media": id, "frame": 0, "points": points, "box": bounds,
                 "candidates": 3, "draft": false,
             });
             ours.extend(candidate_ious(case, &click::click(&mut socket, request)?)?);
