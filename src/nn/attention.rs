@@ -12,6 +12,7 @@ const TILE_QUERIES: usize = 96;
 const TILE_WINDOW_KEYS: usize = 256;
 
 /// Queries, keys and values are `[tokens, heads * head_width]`, and may be column ranges of one tensor.
+/// The result is for a linear layer, as that of `Rows::rounded` is.
 #[derive(Clone, Copy)]
 pub struct Attention {
     pub heads: usize,
@@ -21,6 +22,11 @@ pub struct Attention {
 impl Attention {
     /// Every query attends to every key.
     pub fn global(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
+        self.check([queries, keys, values])?;
+        #[cfg(feature = "cuda")]
+        if self.runs_on_cuda(keys, values)? {
+            return super::cuda::attend(self.heads, [queries, keys, values], None);
+        }
         if self.precision.is_plain() {
             return self.plain(1, [queries, keys, values]);
         }
@@ -47,8 +53,13 @@ impl Attention {
 
     /// Each query attends within its window.
     pub fn windowed(&self, queries: &Tensor, keys: &Tensor, values: &Tensor, windows: &Windows) -> Result<Tensor> {
-        if queries.dim(0)? != windows.query_places.dim(0)? {
-            bail!("the windows do not hold every query");
+        self.check([queries, keys, values])?;
+        if queries.dim(0)? != windows.query_places.dim(0)? || keys.dim(0)? < windows.key_end {
+            bail!("the windows do not fit the queries and keys");
+        }
+        #[cfg(feature = "cuda")]
+        if self.runs_on_cuda(keys, values)? {
+            return super::cuda::attend(self.heads, [queries, keys, values], Some(windows));
         }
         if self.precision.is_plain() {
             let select = |tensor: &Tensor, rows| tensor.contiguous()?.index_select(rows, 0);
@@ -82,17 +93,28 @@ impl Attention {
         })
     }
 
+    fn check(&self, [queries, keys, values]: [&Tensor; 3]) -> Result<()> {
+        let ((key_rows, key_width), (value_rows, value_width)) = (keys.dims2()?, values.dims2()?);
+        if queries.dims2()?.1 != key_width
+            || key_rows != value_rows
+            || !key_width.is_multiple_of(self.heads)
+            || !value_width.is_multiple_of(self.heads)
+        {
+            bail!("attention inputs do not fit each other");
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "cuda")]
+    fn runs_on_cuda(&self, keys: &Tensor, values: &Tensor) -> Result<bool> {
+        let fits = super::cuda::fits_heads(keys.dim(1)? / self.heads, values.dim(1)? / self.heads);
+        Ok(fits && self.precision == Precision::Half && super::cuda::serves(keys))
+    }
+
     /// `fill` must write every head of every query.
     fn fused(&self, inputs: [&Tensor; 3], fill: impl FnOnce([Table; 3], &Output) -> Result<()>) -> Result<Tensor> {
         let views = [View::of(inputs[0])?, View::of(inputs[1])?, View::of(inputs[2])?];
         let [queries, keys, values] = [views[0].table()?, views[1].table()?, views[2].table()?];
-        if queries.width != keys.width
-            || keys.rows != values.rows
-            || keys.width % self.heads != 0
-            || values.width % self.heads != 0
-        {
-            bail!("attention inputs do not fit each other");
-        }
         let output = Output::new(queries.rows, values.width);
         fill([queries, keys, values], &output)?;
         // SAFETY: both callers' tiles cover all rows and heads, and all have run.

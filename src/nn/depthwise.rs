@@ -13,6 +13,10 @@ pub fn depthwise(image: &Tensor, filter: &Tensor, bias: &Tensor, precision: Prec
     if side * side != pixels || filter.dim(1)? != channels || bias.dims() != [channels] {
         bail!("a depthwise filter does not fit its image");
     }
+    #[cfg(feature = "cuda")]
+    if precision == Precision::Half && super::cuda::serves(image) {
+        return super::cuda::depthwise(image, filter, bias);
+    }
     if precision.is_plain() {
         let padded =
             Patches { height: side, width: side, kernel, stride: 1, padding: kernel / 2, order: None }.padded(image)?;

@@ -20,11 +20,23 @@ pub fn choose_device(wanted: Option<Backend>) -> Result<(), String> {
         None => open(Backend::Cuda).or_else(|_| open(Backend::Metal)).unwrap_or(Device::Cpu),
     };
     DEVICE.get_or_init(|| device);
+    // This compiles them, so that no request waits for that.
+    has_fused_kernels();
     Ok(())
 }
 
 pub fn device() -> &'static Device {
     DEVICE.get_or_init(|| Device::Cpu)
+}
+
+#[cfg(feature = "cuda")]
+pub(super) fn has_fused_kernels() -> bool {
+    super::cuda::is_ready()
+}
+
+#[cfg(not(feature = "cuda"))]
+pub(super) fn has_fused_kernels() -> bool {
+    false
 }
 
 fn open(backend: Backend) -> Result<Device, String> {
@@ -45,6 +57,7 @@ fn open(backend: Backend) -> Result<Device, String> {
     if let Device::Cuda(cuda) = &device {
         // SAFETY: these events order a buffer's uses between streams, and there is one stream.
         unsafe { cuda.disable_event_tracking() };
+        super::cuda::keep_freed_memory(cuda).map_err(|error| error.to_string())?;
     }
     Ok(device)
 }

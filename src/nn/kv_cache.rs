@@ -34,7 +34,8 @@ pub struct KvCache {
     /// its neighbours' weights would round to nothing.
     spans: Vec<Arc<[KeyBlock]>>,
     /// In place of the blocks on a GPU: `[key heads and then value heads, tokens or more, head_width]`.
-    whole: Option<Tensor>,
+    /// For CUDA's kernels it is `[tokens or more, keys and then values]`, and its only owner appends in place.
+    whole: Option<Arc<Tensor>>,
     tokens: usize,
 }
 
@@ -54,11 +55,31 @@ impl KvCache {
     }
 
     pub fn size_bytes(&self) -> usize {
-        let whole_bytes = self.whole.as_ref().map_or(0, |whole| whole.elem_count() * size_of::<f32>());
+        let whole_bytes = self.whole.as_ref().map_or(0, |whole| whole.elem_count() * whole.dtype().size_in_bytes());
         let span_bytes = self.blocks.first().map_or(0, |block| block.len()) * SPAN_BLOCKS;
         whole_bytes
             + span_bytes * self.spans.len()
             + self.blocks.iter().map(|block| size_of_val(&block[..])).sum::<usize>()
+    }
+
+    /// Adds `count` tokens, and returns all of the keys and values, with the new rows still to be filled.
+    #[cfg(feature = "cuda")]
+    fn extend_whole(&mut self, count: usize, key_width: usize) -> Result<[Tensor; 2]> {
+        let total = self.tokens + count;
+        let whole = match &self.whole {
+            Some(whole) if Arc::strong_count(whole) == 1 && whole.dim(0)? >= total => whole.clone(),
+            earlier => {
+                let shape = (total.next_multiple_of(SPAN_TOKENS), 2 * key_width);
+                let grown = Tensor::zeros(shape, candle_core::DType::F16, device())?;
+                if let Some(earlier) = earlier.as_ref().filter(|_| self.tokens > 0) {
+                    grown.slice_set(&earlier.narrow(0, 0, self.tokens)?, 0, 0)?;
+                }
+                Arc::new(grown)
+            }
+        };
+        let rows = whole.narrow(0, 0, total)?;
+        (self.whole, self.tokens) = (Some(whole), total);
+        Ok([rows.narrow(1, 0, key_width)?, rows.narrow(1, key_width, key_width)?])
     }
 
     fn free_older_blocks(&mut self) {
@@ -109,8 +130,22 @@ impl CausalAttention {
     pub fn forward(&self, rows: &Tensor, sequences: &mut [(&mut KvCache, usize)]) -> Result<Tensor> {
         let fits =
             |(cache, count): &(&mut KvCache, usize)| (cache.tokens + count) * self.head_width <= self.rotations.len();
-        if rows.dim(0)? != sequences.iter().map(|(_, count)| count).sum::<usize>() || !sequences.iter().all(fits) {
+        let tokens: usize = sequences.iter().map(|(_, count)| count).sum();
+        let row_width = (self.query_heads + 2 * self.key_heads) * self.head_width;
+        if rows.dims() != [tokens, row_width] || !sequences.iter().all(fits) {
             bail!("the tokens do not fit their sequences");
+        }
+        #[cfg(feature = "cuda")]
+        if self.precision == Precision::Half
+            && self.query_heads.is_multiple_of(self.key_heads)
+            && super::cuda::fits_heads(self.head_width, self.head_width)
+            && super::cuda::serves(rows)
+        {
+            let mut caches = Vec::new();
+            for (cache, count) in sequences.iter_mut() {
+                caches.push((cache.extend_whole(*count, self.key_heads * self.head_width)?, *count));
+            }
+            return super::cuda::attend_causally(self.query_heads, rows, &self.waves, &caches);
         }
         if rows.device().is_cpu() { self.forward_fused(rows, sequences) } else { self.forward_plain(rows, sequences) }
     }
@@ -150,7 +185,7 @@ impl CausalAttention {
             }
             let attended = softmax::plain(&scores, 2)?.matmul(&whole.narrow(0, key_heads, key_heads)?)?;
             outputs.push(attended.reshape((query_heads, count, head_width))?.transpose(0, 1)?.flatten_from(1)?);
-            (cache.whole, cache.tokens, first_row) = (Some(whole), total, first_row + count);
+            (cache.whole, cache.tokens, first_row) = (Some(Arc::new(whole)), total, first_row + count);
         }
         Tensor::cat(&outputs, 0)
     }

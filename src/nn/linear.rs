@@ -24,6 +24,8 @@ enum Form {
         weight: Tensor,
         bias: Option<Tensor>,
     },
+    #[cfg(feature = "cuda")]
+    Cuda(Arc<super::cuda::Layer>),
     /// Runs in floats and watches its inputs, until `quantize`.
     Calibrating {
         weight: Vec<f32>,
@@ -48,6 +50,10 @@ impl Linear {
         let weight = weight.contiguous()?;
         let bias_values = || bias.map(Tensor::to_vec1).transpose();
         let form = match precision {
+            #[cfg(feature = "cuda")]
+            Precision::Half if super::cuda::serves(&weight) => {
+                Form::Cuda(Arc::new(super::cuda::Layer::new(&weight, bias)?))
+            }
             Precision::Plain | Precision::Half => {
                 let converted = |tensor: &Tensor| tensor.to_dtype(precision.plain_type());
                 Form::Plain { weight: converted(&weight)?, bias: bias.map(converted).transpose()? }
@@ -88,6 +94,12 @@ impl Linear {
         matches!(*self.form.read(), Form::Plain { .. })
     }
 
+    #[cfg(feature = "cuda")]
+    pub(super) fn fused(&self) -> Result<Arc<super::cuda::Layer>> {
+        let Form::Cuda(layer) = &*self.form.read() else { bail!("these weights are not for CUDA's kernels") };
+        Ok(layer.clone())
+    }
+
     pub(super) fn plain_type(&self) -> DType {
         if let Form::Plain { weight, .. } = &*self.form.read() { weight.dtype() } else { DType::F32 }
     }
@@ -115,6 +127,8 @@ impl Linear {
                 product
             }
             Form::Plain { .. } => unreachable!("plain layers never run fused"),
+            #[cfg(feature = "cuda")]
+            Form::Cuda(_) => unreachable!("a GPU's layers never run in tiles"),
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Activations are `f32` candle tensors with one row per token or pixel (channels last). Each
 //! layer has two forms: a tiled CPU form over `rten-gemm`, and a plain-tensor form that runs on
-//! any candle device and is the tiled form's test oracle.
+//! any candle device and is the tiled form's test oracle. At half precision, CUDA has a third, in `cuda`.
 
 mod activation;
 mod allocator;
@@ -10,6 +10,8 @@ mod attending;
 mod attention;
 mod buffer;
 mod calibration;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod depthwise;
 mod device;
 mod kv_cache;
@@ -51,7 +53,8 @@ pub use windows::{Window, Windows};
 pub enum Precision {
     /// Stock candle operations, on any device.
     Plain,
-    /// As `Plain`, with weights and products in `f16`. Sums and norms stay `f32`.
+    /// As `Plain`, with weights and products in `f16`. Sums and norms stay `f32`. On CUDA it runs
+    /// fused kernels, which round only the operands of products.
     Half,
     F32,
     /// 8-bit weights per output channel, and 8-bit activations per row.
@@ -96,7 +99,12 @@ impl Precision {
 
     /// The precision for layers that are too sensitive or too small to quantize.
     pub fn float(self) -> Self {
-        if self.is_plain() { Self::Plain } else { Self::F32 }
+        match self {
+            // These keep as many bits as the GPU's rounded `f32` products would.
+            Self::Half if device::has_fused_kernels() => Self::Half,
+            Self::Plain | Self::Half => Self::Plain,
+            Self::F32 | Self::Int8 | Self::Int8Paired => Self::F32,
+        }
     }
 
     fn is_integer(self) -> bool {

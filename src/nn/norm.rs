@@ -8,10 +8,10 @@ use super::simd::{simd_fn, spread, sum};
 pub struct Norm {
     scale: Vec<f32>,
     shift: Vec<f32>,
-    /// The same two, on the device.
-    tensors: [Tensor; 2],
-    epsilon: f32,
-    is_centred: bool,
+    /// The same two, on the device, each at the start of its own memory.
+    pub(super) tensors: [Tensor; 2],
+    pub(super) epsilon: f32,
+    pub(super) is_centred: bool,
 }
 
 impl Norm {
@@ -19,7 +19,7 @@ impl Norm {
         Ok(Self {
             scale: scale.to_vec1()?,
             shift: shift.to_vec1()?,
-            tensors: [scale.clone(), shift.clone()],
+            tensors: [scale.force_contiguous()?, shift.force_contiguous()?],
             epsilon,
             is_centred: true,
         })

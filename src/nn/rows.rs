@@ -19,7 +19,7 @@ const MIN_TILE_ROWS: usize = 48;
 const TILE_ROW_STEP: usize = 24;
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+pub(super) enum Step<'a> {
     Linear(&'a Linear),
     Norm(&'a Norm),
     Activate(Activation),
@@ -30,6 +30,47 @@ enum Step<'a> {
     MaxAcross { parts: usize },
     Softmax,
     Gate,
+    Round,
+}
+
+impl Step<'_> {
+    /// The shape is that of the result.
+    pub(super) fn apply_plain(self, mut rows: Tensor, (count, width): (usize, usize)) -> Result<Tensor> {
+        if !matches!(self, Step::Linear(_) | Step::Activate(_)) {
+            rows = rows.to_dtype(DType::F32)?;
+        }
+        match self {
+            Step::Linear(layer) => layer.apply_plain(&rows),
+            Step::Norm(layer) => layer.apply_plain(&rows),
+            Step::Activate(activation) => activation.apply_plain(&rows),
+            Step::Add(addend) => rows + addend,
+            Step::Renew(residual, activation) => {
+                let renewed = activation.apply_plain(&(rows + residual)?)?;
+                residual.slice_set(&renewed, 0, 0).map(|()| renewed)
+            }
+            Step::Turn(rotations) => {
+                let (halves, waves) = (rows.chunk(2, 1)?, rotations.chunk(2, 1)?);
+                Tensor::cat(
+                    &[
+                        ((&halves[0] * &waves[0])? - (&halves[1] * &waves[1])?)?,
+                        ((&halves[1] * &waves[0])? + (&halves[0] * &waves[1])?)?,
+                    ],
+                    1,
+                )
+            }
+            Step::Gate => rows.narrow(1, 0, width)?.silu()? * rows.narrow(1, width, width)?,
+            Step::MaxPool { rows: group } | Step::MaxAcross { parts: group } => {
+                // A GPU's reduction is made for long rows, and is far slower over a few values.
+                let groups = rows.reshape((count, group, width))?;
+                (1..group).try_fold(groups.narrow(1, 0, 1)?, |greatest, member| {
+                    greatest.maximum(&groups.narrow(1, member, 1)?)
+                })
+            }
+            Step::Softmax => softmax::plain(&rows.reshape((count, (), SOFTMAX_LANES))?, 1),
+            Step::Round => Ok(rows),
+        }?
+        .reshape((count, width))
+    }
 }
 
 #[must_use]
@@ -102,6 +143,13 @@ impl<'a> Rows<'a> {
         self.then(Step::Gate)
     }
 
+    /// Ends a chain whose result only attention or a linear layer will read. If the chain's own
+    /// products are in half precision, a GPU may then leave the result in `f16`.
+    pub fn rounded(self) -> Self {
+        let has_product = self.steps.iter().any(|step| matches!(step, Step::Linear(_)));
+        if has_product { self.then(Step::Round) } else { self }
+    }
+
     /// Runs chains side by side, one to a core. It suits chains with too few rows to share.
     pub fn run_all(chains: Vec<Self>) -> Result<Vec<Tensor>> {
         if !device().is_cpu() {
@@ -112,6 +160,11 @@ impl<'a> Rows<'a> {
 
     pub fn run(self) -> Result<Tensor> {
         let has_plain_weights = self.steps.iter().any(|step| matches!(step, Step::Linear(layer) if layer.is_plain()));
+        #[cfg(feature = "cuda")]
+        if !has_plain_weights && super::cuda::serves(self.source) {
+            pool::yield_point()?;
+            return super::cuda::run_chain(self.source, self.patches, &self.steps, &self.shapes()?);
+        }
         if has_plain_weights || !self.source.device().is_cpu() { self.run_plain() } else { self.run_fused() }
     }
 
@@ -138,7 +191,7 @@ impl<'a> Rows<'a> {
                 Step::Softmax if width % SOFTMAX_LANES == 0 => (rows, width),
                 Step::MaxAcross { parts } if width % parts == 0 => (rows, width / parts),
                 Step::Gate if width % 2 == 0 => (rows, width / 2),
-                Step::Activate(_) => (rows, width),
+                Step::Activate(_) | Step::Round => (rows, width),
                 _ => bail!("step {index} of a chain does not fit {rows} rows of {width}"),
             });
         }
@@ -155,40 +208,8 @@ impl<'a> Rows<'a> {
             (Some(patches), _) => patches.extract_plain(self.source)?,
             (None, _) => self.source.clone(),
         };
-        for (step, &(count, width)) in self.steps.iter().zip(&self.shapes()?[1..]) {
-            if !matches!(step, Step::Linear(_) | Step::Activate(_)) {
-                rows = rows.to_dtype(DType::F32)?;
-            }
-            rows = match *step {
-                Step::Linear(layer) => layer.apply_plain(&rows),
-                Step::Norm(layer) => layer.apply_plain(&rows),
-                Step::Activate(activation) => activation.apply_plain(&rows),
-                Step::Add(addend) => rows + addend,
-                Step::Renew(residual, activation) => {
-                    let renewed = activation.apply_plain(&(rows + residual)?)?;
-                    residual.slice_set(&renewed, 0, 0).map(|()| renewed)
-                }
-                Step::Turn(rotations) => {
-                    let (halves, waves) = (rows.chunk(2, 1)?, rotations.chunk(2, 1)?);
-                    Tensor::cat(
-                        &[
-                            ((&halves[0] * &waves[0])? - (&halves[1] * &waves[1])?)?,
-                            ((&halves[1] * &waves[0])? + (&halves[0] * &waves[1])?)?,
-                        ],
-                        1,
-                    )
-                }
-                Step::Gate => rows.narrow(1, 0, width)?.silu()? * rows.narrow(1, width, width)?,
-                Step::MaxPool { rows: group } | Step::MaxAcross { parts: group } => {
-                    // A GPU's reduction is made for long rows, and is far slower over a few values.
-                    let groups = rows.reshape((count, group, width))?;
-                    (1..group).try_fold(groups.narrow(1, 0, 1)?, |greatest, member| {
-                        greatest.maximum(&groups.narrow(1, member, 1)?)
-                    })
-                }
-                Step::Softmax => softmax::plain(&rows.reshape((count, (), SOFTMAX_LANES))?, 1),
-            }?
-            .reshape((count, width))?;
+        for (step, shape) in self.steps.iter().zip(&self.shapes()?[1..]) {
+            rows = step.apply_plain(rows, *shape)?;
         }
         rows.to_dtype(DType::F32)
     }
@@ -269,6 +290,7 @@ fn run_tile(
                 tile = gated;
             }
             Step::MaxAcross { parts } => tile = pooled(&tile, width / parts, parts),
+            Step::Round => {}
         }
     }
     (first, tile)

@@ -10,7 +10,7 @@ use candle_core::{DType, Error, Result, Tensor, bail};
 use parking_lot::Mutex;
 use safetensors::tensor::Metadata;
 
-use super::device::{allow_rounded_products, device};
+use super::device::{allow_rounded_products, device, has_fused_kernels};
 use super::{Linear, Norm, Precision, pool};
 
 const HEADER_LENGTH_BYTES: u64 = 8;
@@ -54,7 +54,7 @@ impl Checkpoint {
     }
 
     pub fn root(&self, precision: Precision) -> Weights<'_> {
-        allow_rounded_products(precision == Precision::Half);
+        allow_rounded_products(precision == Precision::Half && !has_fused_kernels());
         Weights { checkpoint: self, prefix: String::new(), precision }
     }
 

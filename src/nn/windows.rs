@@ -19,6 +19,8 @@ pub struct Windows {
     pub(super) key_rows: Tensor,
     /// Where each query is in `query_rows`.
     pub(super) query_places: Tensor,
+    /// One past the last key that any window reads.
+    pub(super) key_end: usize,
 }
 
 /// candle's `index_select` gives zeros for this index.
@@ -49,6 +51,7 @@ impl Windows {
             query_rows: Tensor::new(query_rows, device())?,
             key_rows: Tensor::new(filled(|window| &window.keys, keys), device())?,
             query_places: Tensor::from_iter(places.into_iter().flatten(), device())?,
+            key_end: list.iter().flat_map(|window| &window.keys).max().map_or(0, |key| *key as usize + 1),
             list,
         })
     }

@@ -1,5 +1,8 @@
 //! The networks in the layers that GPUs run, here on whatever device there is, against the exact ones.
 
+#[cfg(feature = "cuda")]
+mod fused;
+
 use framewire::analyze::{detect, iou};
 use framewire::models::detr::Detr;
 use framewire::models::sam2::{Prompt, Resolution, Sam2};
