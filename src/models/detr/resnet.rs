@@ -72,7 +72,7 @@ impl ResNet {
         map = map.convolve(7, 2, |rows| rows.linear(&self.stem).activate(Relu))?;
         // After a ReLU, padding with zeros never wins the maximum.
         map = map.convolve(3, 2, |rows| rows.max_across(9))?;
-        let mut narrowed = map.convolve(1, 1, |rows| rows.linear(&self.blocks[0].narrow).activate(Relu))?;
+        let mut narrowed = map.convolve(1, 1, |rows| rows.linear(&self.blocks[0].narrow).activate(Relu).rounded())?;
         for (index, block) in self.blocks.iter().enumerate() {
             if let Some(shortcut) = &block.shortcut {
                 map = map.convolve(1, block.stride, |rows| rows.linear(shortcut))?;
@@ -80,7 +80,10 @@ impl ResNet {
             // The next block's first layer reads each tile of the map while it is still in cache.
             narrowed = narrowed.convolve(3, block.stride, |rows| {
                 let rows = rows.linear(&block.spatial).activate(Relu).linear(&block.widen).renew(&mut map.pixels, Relu);
-                self.blocks.get(index + 1).into_iter().fold(rows, |rows, next| rows.linear(&next.narrow).activate(Relu))
+                match self.blocks.get(index + 1) {
+                    Some(next) => rows.linear(&next.narrow).activate(Relu).rounded(),
+                    None => rows,
+                }
             })?;
         }
         Ok(map)

@@ -85,7 +85,7 @@ impl Block {
     pub fn forward(&self, tokens: &Tensor, windows: Option<&Windows>) -> Result<Tensor> {
         let part = |tensor: &Tensor, index: usize| tensor.narrow(1, index * self.width, self.width);
         let normed = || Rows::of(tokens).norm(&self.attention_norm);
-        let projected = normed().linear(&self.projection).run()?;
+        let projected = normed().linear(&self.projection).rounded().run()?;
         let (keys, values) = (part(&projected, 0)?, part(&projected, 1)?);
         let (queries, residual) = match &self.pooled_projection {
             Some(projection) => {

@@ -105,8 +105,9 @@ impl MemoryAttention {
             if index > 0 {
                 tokens = self.attend_to_self(layer, &tokens, rotations)?;
             }
-            let queries = Rows::of(&tokens).norm(&layer.norms[1]).linear(&layer.query).turn(rotations).run()?;
-            let keys = Rows::of(recalled.placed).linear(&layer.key).turn(recalled.rotations).run()?;
+            let queries =
+                Rows::of(&tokens).norm(&layer.norms[1]).linear(&layer.query).turn(rotations).rounded().run()?;
+            let keys = Rows::of(recalled.placed).linear(&layer.key).turn(recalled.rotations).rounded().run()?;
             tokens = Rows::of(&self.attention.global(&queries, &keys, recalled.memories)?)
                 .linear(&layer.output)
                 .plus(&tokens)
@@ -118,8 +119,9 @@ impl MemoryAttention {
 
     fn attend_to_self(&self, layer: &Layer, tokens: &Tensor, rotations: &Tensor) -> Result<Tensor> {
         let ([query, key, value, output], normed) = (&layer.own, Rows::of(tokens).norm(&layer.norms[0]).run()?);
-        let turned = |projection| Rows::of(&normed).linear(projection).turn(rotations).run();
-        let attended = self.attention.global(&turned(query)?, &turned(key)?, &value.forward(&normed)?)?;
+        let turned = |projection| Rows::of(&normed).linear(projection).turn(rotations).rounded().run();
+        let values = Rows::of(&normed).linear(value).rounded().run()?;
+        let attended = self.attention.global(&turned(query)?, &turned(key)?, &values)?;
         Rows::of(&attended).linear(output).plus(tokens).run()
     }
 }

@@ -79,7 +79,8 @@ impl Layer {
     }
 
     fn forward(&self, tokens: &Tensor) -> Result<Tensor> {
-        let parts = Rows::of(tokens).norm(&self.attention_norm).linear(&self.projection).run()?.chunk(3, 1)?;
+        let parts =
+            Rows::of(tokens).norm(&self.attention_norm).linear(&self.projection).rounded().run()?.chunk(3, 1)?;
         let attended = self.attention.global(&parts[0], &parts[1], &parts[2])?;
         let tokens = Rows::of(&attended).linear(&self.output).plus(tokens).run()?;
         self.mlp.after(Rows::of(&tokens).norm(&self.mlp_norm)).plus(&tokens).run()
