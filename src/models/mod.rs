@@ -4,6 +4,7 @@ mod config;
 pub mod detr;
 mod mlp;
 mod pixels;
+mod placed_attention;
 mod positions;
 pub mod sam2;
 pub mod vlm;

@@ -4,13 +4,11 @@ use candle_core::{Result, Tensor};
 
 use super::Config;
 use crate::models::mlp::Mlp;
+use crate::models::placed_attention::{Placed, attend_placed};
 use crate::models::positions::sine_grid;
 use crate::nn::{Activation, Attention, Linear, Norm, Rows, Weights};
 
 const NORM_EPSILON: f32 = 1e-5;
-
-/// Tokens, and their positions.
-type Placed<'a> = (&'a Tensor, &'a Tensor);
 
 struct AttentionLayer {
     /// Query, key, value and output.
@@ -30,11 +28,7 @@ impl AttentionLayer {
     }
 
     fn forward(&self, tokens: Placed, context: Placed) -> Result<Tensor> {
-        let [query, key, value, output] = &self.projections;
-        let project = |(tokens, positions): Placed, layer| Rows::of(tokens).plus(positions).linear(layer).run();
-        let attended =
-            self.attention.global(&project(tokens, query)?, &project(context, key)?, &value.forward(context.0)?)?;
-        Rows::of(&attended).linear(output).plus(tokens.0).norm(&self.norm).run()
+        attend_placed(&self.attention, &self.projections, &self.norm, tokens, context)
     }
 }
 

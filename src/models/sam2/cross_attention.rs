@@ -1,12 +1,54 @@
 //! Attention between a handful of prompt tokens and thousands of image tokens.
 //!
-//! The image is never projected. Each head's projection is applied to the prompt tokens instead,
-//! which gives one `width`-wide probe per token and head, and halves the arithmetic.
+//! On a CPU the image is never projected. Each head's projection is applied to the prompt tokens
+//! instead, which gives one `width`-wide probe per token and head, and halves the arithmetic.
 
 use candle_core::{Result, Tensor, bail};
 
 use super::config::Decoder;
-use crate::nn::{Linear, Precision, Rows, SOFTMAX_LANES, Weights, device, softmax_pool};
+use crate::models::placed_attention::{Placed, attend_placed};
+use crate::nn::{Attention, Linear, Norm, Precision, Rows, SOFTMAX_LANES, Weights, device, softmax_pool};
+
+/// One direction of the attention, in the form that suits the device.
+pub enum Cross<Probed> {
+    Probed(Probed),
+    /// A GPU's time goes on launches and not on arithmetic, and the usual form has a third as many.
+    Projected(Attention, [Linear; 4]),
+}
+
+impl<Probed> Cross<Probed> {
+    pub fn load(weights: &Weights, config: &Decoder, probed: fn(&Weights, &Decoder) -> Result<Probed>) -> Result<Self> {
+        if !weights.precision.is_plain() {
+            return probed(weights, config).map(Self::Probed);
+        }
+        let (width, inner) = (config.hidden_size, config.hidden_size / config.attention_downsample_rate);
+        let inward = |name| weights.linear(name, width, inner);
+        Ok(Self::Projected(
+            Attention { heads: config.num_attention_heads, precision: weights.precision },
+            [inward("q_proj")?, inward("k_proj")?, inward("v_proj")?, weights.linear("o_proj", inner, width)?],
+        ))
+    }
+}
+
+impl Cross<ReadImage> {
+    /// The norm of the tokens plus what they read.
+    pub fn read(&self, tokens: Placed, image: Placed, norm: &Norm) -> Result<Tensor> {
+        match self {
+            Self::Probed(read) => Rows::of(&read.forward(tokens.0, tokens.1, image.0, image.1)?).norm(norm).run(),
+            Self::Projected(attention, projections) => attend_placed(attention, projections, norm, tokens, image),
+        }
+    }
+}
+
+impl Cross<WriteImage> {
+    /// The norm of the image plus what it reads.
+    pub fn write(&self, tokens: Placed, image: Placed, norm: &Norm) -> Result<Tensor> {
+        match self {
+            Self::Probed(write) => write.prepare(tokens.0, tokens.1)?.apply(image.0, image.1).norm(norm).run(),
+            Self::Projected(attention, projections) => attend_placed(attention, projections, norm, image, tokens),
+        }
+    }
+}
 
 /// Turns `[tokens, inner]` into one row per token and head, zero outside that head, and back.
 struct Heads {
@@ -62,7 +104,7 @@ impl ReadImage {
     }
 
     /// The tokens plus what they read.
-    pub fn forward(
+    fn forward(
         &self,
         tokens: &Tensor,
         token_positions: &Tensor,
@@ -90,7 +132,7 @@ pub struct WriteImage {
 }
 
 /// One prompt's attention, as two layers to run over the image.
-pub struct ImageUpdate {
+struct ImageUpdate {
     probes: Linear,
     messages: Linear,
 }
@@ -112,7 +154,7 @@ impl WriteImage {
         })
     }
 
-    pub fn prepare(&self, tokens: &Tensor, token_positions: &Tensor) -> Result<ImageUpdate> {
+    fn prepare(&self, tokens: &Tensor, token_positions: &Tensor) -> Result<ImageUpdate> {
         let keys = self.heads.spread(&Rows::of(tokens).plus(token_positions).linear(&self.key).run()?)?;
         let probe_bias = self.query_bias.forward(&keys)?.squeeze(1)?;
         let messages = self.output.forward(&self.heads.spread(&self.value.forward(tokens)?)?)?;
@@ -125,7 +167,7 @@ impl WriteImage {
 
 impl ImageUpdate {
     /// The image plus what it reads.
-    pub fn apply<'a>(&'a self, image: &'a Tensor, positions: &'a Tensor) -> Rows<'a> {
+    fn apply<'a>(&'a self, image: &'a Tensor, positions: &'a Tensor) -> Rows<'a> {
         Rows::of(image).plus(positions).linear(&self.probes).softmax().linear(&self.messages).plus(image)
     }
 }

@@ -3,7 +3,7 @@
 use candle_core::{Result, Tensor};
 
 use super::config::Decoder;
-use super::cross_attention::{ReadImage, WriteImage};
+use super::cross_attention::{Cross, ReadImage, WriteImage};
 use super::load_mlp;
 use crate::models::mlp::Mlp;
 use crate::nn::{Activation, Attention, Linear, Norm, Rows, Weights};
@@ -13,16 +13,16 @@ const NORM_EPSILON: f32 = 1e-5;
 struct Layer {
     /// Query, key, value and output.
     projections: [Linear; 4],
-    read_image: ReadImage,
+    read_image: Cross<ReadImage>,
     mlp: Mlp,
-    write_image: WriteImage,
+    write_image: Cross<WriteImage>,
     norms: [Norm; 4],
 }
 
 pub struct TwoWayTransformer {
     layers: Vec<Layer>,
     self_attention: Attention,
-    final_read: ReadImage,
+    final_read: Cross<ReadImage>,
     final_norm: Norm,
 }
 
@@ -40,16 +40,16 @@ impl TwoWayTransformer {
                     projection("v_proj")?,
                     projection("o_proj")?,
                 ],
-                read_image: ReadImage::load(&weights.at("cross_attn_token_to_image"), config)?,
+                read_image: Cross::load(&weights.at("cross_attn_token_to_image"), config, ReadImage::load)?,
                 mlp: load_mlp(&weights.at("mlp"), &[width, config.mlp_dim, width], Activation::Relu)?,
-                write_image: WriteImage::load(&weights.at("cross_attn_image_to_token"), config)?,
+                write_image: Cross::load(&weights.at("cross_attn_image_to_token"), config, WriteImage::load)?,
                 norms: [norm(1)?, norm(2)?, norm(3)?, norm(4)?],
             })
         });
         Ok(Self {
             layers: layers.collect::<Result<_>>()?,
             self_attention: Attention { heads: config.num_attention_heads, precision: weights.precision },
-            final_read: ReadImage::load(&weights.at("final_attn_token_to_image"), config)?,
+            final_read: Cross::load(&weights.at("final_attn_token_to_image"), config, ReadImage::load)?,
             final_norm: weights.layer_norm("layer_norm_final_attn", width, NORM_EPSILON)?,
         })
     }
@@ -62,21 +62,17 @@ impl TwoWayTransformer {
             let [query, key, value, output] = &layer.projections;
             let placed = if index == 0 { tokens.clone() } else { Rows::of(&tokens).plus(prompt).run()? };
             let attended = self.self_attention.global(
-                &query.forward(&placed)?,
-                &key.forward(&placed)?,
-                &value.forward(&tokens)?,
+                &Rows::of(&placed).linear(query).rounded().run()?,
+                &Rows::of(&placed).linear(key).rounded().run()?,
+                &Rows::of(&tokens).linear(value).rounded().run()?,
             )?;
             let attended = Rows::of(&attended).linear(output);
             tokens = if index == 0 { attended } else { attended.plus(&tokens) }.norm(&layer.norms[0]).run()?;
 
-            let read = layer.read_image.forward(&tokens, prompt, &image, image_positions)?;
-            tokens = Rows::of(&read).norm(&layer.norms[1]).run()?;
+            tokens = layer.read_image.read((&tokens, prompt), (&image, image_positions), &layer.norms[1])?;
             tokens = layer.mlp.after(Rows::of(&tokens)).plus(&tokens).norm(&layer.norms[2]).run()?;
-
-            let update = layer.write_image.prepare(&tokens, prompt)?;
-            image = update.apply(&image, image_positions).norm(&layer.norms[3]).run()?;
+            image = layer.write_image.write((&tokens, prompt), (&image, image_positions), &layer.norms[3])?;
         }
-        let read = self.final_read.forward(&tokens, prompt, &image, image_positions)?;
-        Ok((Rows::of(&read).norm(&self.final_norm).run()?, image))
+        Ok((self.final_read.read((&tokens, prompt), (&image, image_positions), &self.final_norm)?, image))
     }
 }
