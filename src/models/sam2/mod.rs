@@ -16,6 +16,7 @@ mod two_way;
 mod video;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use candle_core::{Result, Tensor};
 use image::RgbImage;
@@ -165,6 +166,11 @@ impl Sam2 {
 pub fn bilinear_taps(pixel: usize, pixels: usize, samples: usize) -> (usize, usize, f32) {
     let place = ((pixel as f32 + 0.5) * samples as f32 / pixels as f32 - 0.5).max(0.0);
     (place as usize, (place as usize + 1).min(samples - 1), place.fract())
+}
+
+/// `value`, made on first use.
+fn cached<T>(value: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    value.get().map_or_else(|| make().map(|made| value.get_or_init(|| made)), Ok)
 }
 
 /// An MLP as these checkpoints name it: `proj_in`, numbered `layers`, then `proj_out`.

@@ -10,9 +10,9 @@ use super::encoder::Features;
 use super::grid::Grid;
 use super::mask_convolutions::MaskConvolutions;
 use super::memory_attention::{MemoryAttention, Recalled, rotations};
-use super::memory_bank::{Memory, MemoryBank, Recall};
+use super::memory_bank::{Memory, MemoryBank, Places, Recall};
 use super::memory_encoder::MemoryEncoder;
-use super::{Candidate, Embedding, Prompt, Resolution, Sam2, load_mlp};
+use super::{Candidate, Embedding, Prompt, Resolution, Sam2, cached, load_mlp};
 use crate::models::mlp::Mlp;
 use crate::models::positions::sine_grid;
 use crate::nn::{Activation, Linear, Patches, Rows, Weights, device};
@@ -42,7 +42,7 @@ struct Layout {
     query_rotations: Tensor,
     /// For the most frames that are remembered, and then for the most pointers, which do not turn.
     key_rotations: Tensor,
-    memory_positions: Vec<f32>,
+    memory_places: Places,
     /// The token at each raster place, and the reverse.
     to_raster: Tensor,
     from_raster: Tensor,
@@ -97,16 +97,11 @@ impl VideoParts {
                 .broadcast_sub(&(&self.no_memory + &self.no_mask)?)?,
             query_rotations: rotations(raster.iter().map(|at| *at as usize), side, width, self.rope_theta)?,
             key_rotations: rotations(frames.chain(pointers), side, width, self.rope_theta)?,
-            memory_positions: sine_grid(side, side, narrow)?.flatten_all()?.to_vec1()?,
+            memory_places: self.recall.places(&sine_grid(side, side, narrow)?)?,
             to_raster: Tensor::from_iter((0..grid.tokens()).map(|at| grid.token(at % side, at / side)), device())?,
             from_raster,
         })
     }
-}
-
-/// `value`, made on first use.
-fn cached<T>(value: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    value.get().map_or_else(|| make().map(|made| value.get_or_init(|| made)), Ok)
 }
 
 impl Sam2 {
@@ -162,7 +157,7 @@ impl Sam2 {
                 &layout.query_rotations,
             )
         };
-        let tokens = video.recall.tokens(bank, &layout.memory_positions)?;
+        let tokens = video.recall.tokens(bank, &layout.memory_places)?;
         let unused_rows = (video.recall.max_frames() - tokens.frames) * layout.to_raster.dim(0)?;
         let rotations = layout.key_rotations.narrow(0, unused_rows, tokens.memories.dim(0)?)?;
         let recalled = Recalled { memories: &tokens.memories, placed: &tokens.placed, rotations: &rotations };
@@ -227,6 +222,11 @@ fn certain(is_inside: bool) -> f32 {
 fn upsampled(sighting: &Sighting, frame: &Frame) -> Result<Option<Tensor>> {
     let Some(Candidate { side: small, logits, .. }) = &sighting.mask else { return Ok(None) };
     let side = frame.embedding.resolution.side_pixels();
+    if !device().is_cpu() {
+        // A sixteenth of the bytes to send.
+        let lines = Tensor::from_slice(logits, (1, 1, *small, *small), device())?.t()?.contiguous()?;
+        return lines.upsample_bilinear2d(side, side, false)?.reshape((side, side)).map(Some);
+    }
     let taps: Vec<_> = (0..side).map(|pixel| super::bilinear_taps(pixel, side, *small)).collect();
     let blend = |first: f32, second: f32, share: f32| first + (second - first) * share;
     let lines: Vec<Vec<f32>> = (0..*small)
