@@ -138,19 +138,27 @@ impl Layer {
         attention: &CausalAttention,
         caches: &mut [(&mut KvCache, usize)],
     ) -> Result<Tensor> {
-        let projected = side_by_side(&Rows::of(hidden).norm(&self.attention_norm).run()?, &self.projection)?;
-        let attended = side_by_side(&attention.forward(&projected, caches)?, &self.output)?;
-        let hidden = Rows::of(hidden).plus(&attended).run()?;
-        let parts =
-            self.mlp.iter().map(|(up, down)| Rows::of(&hidden).norm(&self.mlp_norm).linear(up).gate().linear(down));
+        let normed = Rows::of(hidden).norm(&self.attention_norm).run()?;
+        let attended = attention.forward(&side_by_side(&normed, &self.projection)?, caches)?;
+        // Uncut layers, as on a GPU, add their residuals in the same launch.
+        if let ([output], [mlp]) = (&self.output[..], &self.mlp[..]) {
+            let hidden = Rows::of(&attended).linear(output).plus(hidden).run()?;
+            return self.mlp_part(&hidden, mlp).plus(&hidden).run();
+        }
+        let hidden = Rows::of(hidden).plus(&side_by_side(&attended, &self.output)?).run()?;
+        let parts = self.mlp.iter().map(|part| self.mlp_part(&hidden, part));
         Rows::run_all(parts.collect())?.iter().fold(Rows::of(&hidden), Rows::plus).run()
+    }
+
+    fn mlp_part<'a>(&'a self, hidden: &'a Tensor, (up, down): &'a (Linear, Linear)) -> Rows<'a> {
+        Rows::of(hidden).norm(&self.mlp_norm).linear(up).gate().linear(down)
     }
 }
 
 impl Llama {
     /// Each layer is calibrated on `sample` before the next is read, so that all reuse the same memory.
     pub fn load(root: &Weights, config: &Config, sample: &[Input]) -> Result<Self> {
-        // Its activations come close to the greatest `f16`.
+        // Its sums come close to the greatest `f16`.
         let root = &if root.precision.is_plain() { root.float() } else { root.clone() };
         let (weights, width, heads) = (root.at("model.text_model"), config.hidden_size, config.num_attention_heads);
         let by_token = [config.vocab_size, width];
