@@ -11,6 +11,7 @@ use super::vocabulary::Slot;
 use super::{ChatModel, Sampler};
 use crate::error::{Error, Result};
 use crate::models::vlm::{Input, Sequence, State};
+use crate::nn::device;
 use crate::protocol::FinishReason;
 use crate::runtime::{Priority, Scheduler, Work};
 
@@ -18,6 +19,8 @@ use crate::runtime::{Priority, Scheduler, Work};
 const MAX_CONVERSATIONS: usize = 8;
 /// Prompts are read this much at a step, so that other conversations keep flowing.
 const STEP_PROMPT_TOKENS: usize = 96;
+/// A GPU's step takes little longer for this many than for one.
+const GPU_STEP_PROMPT_TOKENS: usize = 512;
 /// The longest character, so text that is still broken after this many tokens stays broken.
 const MAX_CHARACTER_BYTES: usize = 4;
 
@@ -105,7 +108,8 @@ fn step(active: &mut [Active]) -> Result<()> {
     let model = active[0].generation.model.clone();
     // A short question must not wait for the whole of a long prompt.
     active.sort_by_key(|active| active.generation.unread().len());
-    let (mut budget, mut sequences, mut stepped) = (STEP_PROMPT_TOKENS, Vec::new(), Vec::new());
+    let mut budget = if device().is_cpu() { STEP_PROMPT_TOKENS } else { GPU_STEP_PROMPT_TOKENS };
+    let (mut sequences, mut stepped) = (Vec::new(), Vec::new());
     for (place, active) in active.iter_mut().enumerate() {
         let unread = active.generation.unread().len();
         let count = if unread == 1 { 1 } else { unread.min(budget) };
