@@ -26,13 +26,13 @@ impl Library {
         let _importing = self.lock_imports()?;
         let mut media = self.stored(id)?;
         let Some(path) = media.import_path.clone().filter(|_| self.has_changed(&mut media)) else { return Ok(media) };
-        let read = || {
+        let read = || -> Result<(Option<Index>, ImportedFile, String)> {
             let file = self.importable(&path)?;
             let digest = file.source().digest()?;
             let is_same = self.is_same(&media, &file, &digest)?;
             Ok(((!is_same).then(|| Index::build(&file.source(), self.limits)).transpose()?, file, digest))
         };
-        match read() as Result<_> {
+        match read() {
             Ok((None, file, digest)) => self.link(id, &ImportedFile { path, ..file }, &digest),
             Ok((Some(index), file, digest)) => self.replace(media, &file, digest, &index),
             Err(error) if error.code == Code::Overloaded => Err(error),

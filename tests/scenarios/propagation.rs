@@ -238,7 +238,7 @@ fn f32_at_full_size_matches_transformers() {
     let objects = json!([{ "label": "spoon", "prompts": [{ "frame": 0, "box": case["box"] }] }]);
     let (queued, _) = propagate(
         &mut server.socket().unwrap(),
-        json!({ "media": server.upload(&server.scratch("pan.mov")).unwrap().0, "objects": objects, "quality": "full" }),
+        json!({ "media": server.upload(&server.scratch("pan.mov")).unwrap().0, "objects": objects, "quality": "full", "raw": true }),
     );
     let iou = mean_iou(&results(&server, &queued["layer"]), items(&case["masks"]).iter().map(runs));
     println!("mean IoU with transformers: {iou:.4}");

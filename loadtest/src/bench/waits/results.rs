@@ -13,7 +13,7 @@ use crate::bench::{Bench, items, number};
 const STRIDE: u32 = 1500;
 const WINDOW_FRAMES: u64 = 300;
 const FORMATS: [&str; 10] =
-    ["coco", "coco_polygons", "mot", "jsonl", "csv", "tracks_csv", "annotations_csv", "yolo", "yolo_seg", "png"];
+    ["coco", "coco_polygons", "mot", "jsonl", "csv", "tracks_csv", "annotations_csv", "yolo", "mot_gt", "png"];
 
 pub fn by_length(bench: &Bench) -> Result<Vec<Row>> {
     // The frames are tiny, so the exports that hold pictures show only their cost per frame.
