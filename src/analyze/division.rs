@@ -24,12 +24,21 @@ impl Runner for AnalysisRunner {
     fn run(&self, run: &mut Run) -> Result<()> {
         let (plan, subject): (Plan, _) =
             (serde_json::from_value(run.job.settings.clone())?, self.workshop.subject(run)?);
-        let tracking = run.checkpoint()?.unwrap_or_else(|| {
-            // With results but no checkpoint, only the tracks' identities are lost.
-            let mut tracking = Tracking::new(plan.threshold as f32);
-            run.job.done.checked_sub(1).into_iter().for_each(|done| tracking.skip_to(plan.first + done));
-            tracking
-        });
+        let mut tracking = Tracking::new(plan.threshold as f32);
+        match (run.checkpoint()?, run.job.done) {
+            (Some(checkpoint), _) => tracking = checkpoint,
+            (None, 0) => {}
+            // Format 2 kept no checkpoint of a cancelled job.
+            (None, done) => {
+                let frame = plan.first + done - 1;
+                let objects = self
+                    .workshop
+                    .services
+                    .store
+                    .read(|db| Layer::outputs_on(db, &subject.layer.id, DETECTION_PASS, frame))?;
+                tracking.start_from(frame, subject.index.time_secs(frame), objects);
+            }
+        }
         let job = Analysis {
             segments: plan.segments(&subject.index),
             subject: &subject,

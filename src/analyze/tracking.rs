@@ -33,6 +33,21 @@ impl Tracking {
         self.previous.as_ref().map(|(frame, _)| frame + 1)
     }
 
+    /// Takes up the tracks of a frame's stored objects.
+    pub fn start_from(&mut self, frame: u32, time_secs: f64, objects: Vec<OutputObject>) {
+        let detections = objects.iter().map(|object| Detection {
+            label: object.label.clone(),
+            score: object.score,
+            bounds: object.bounds,
+        });
+        for (id, detection) in self.tracker.step(time_secs, detections.collect()) {
+            self.numbers.extend(
+                objects.iter().find(|object| object.bounds == detection.bounds).map(|object| (id, object.track)),
+            );
+        }
+        self.previous = Some((frame, objects));
+    }
+
     /// The frames since the last detected one, up to and including this one, get no results.
     pub fn skip_to(&mut self, frame: u32) {
         (self.previous, self.has_skipped) = (Some((frame, Vec::new())), true);

@@ -58,19 +58,21 @@ impl Layer {
         }
     }
 
+    /// One pass's objects on a frame, without edits.
+    pub fn outputs_on(db: &Connection, id: &str, pass: i64, frame: u32) -> Result<Vec<OutputObject>> {
+        let mut select = db.prepare_cached("SELECT objects FROM results WHERE layer = ? AND frame = ? AND pass = ?")?;
+        let stored: Option<Vec<u8>> = select.query_one(params![id, frame, pass], |row| row.get(0)).optional()?;
+        Ok(stored.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?.unwrap_or_default())
+    }
+
     /// As `append`, for a layer that nobody has seen yet.
     pub fn store_outputs(db: &Connection, id: &str, pass: i64, outputs: &[ModelOutput]) -> Result<()> {
-        let mut earlier =
-            db.prepare_cached("SELECT objects FROM results WHERE layer = ? AND frame = ? AND pass = ?")?;
         let mut insert = db.prepare_cached(
             "INSERT OR REPLACE INTO results (layer, frame, pass, time_secs, objects) VALUES (?, ?, ?, ?, ?)",
         )?;
         for output in outputs {
             // A frame can be reached going forward for one object, and going backward for another.
-            let stored: Option<Vec<u8>> =
-                earlier.query_one(params![id, output.frame, pass], |row| row.get(0)).optional()?;
-            let stored: Vec<OutputObject> =
-                stored.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?.unwrap_or_default();
+            let stored = Self::outputs_on(db, id, pass, output.frame)?;
             let objects: Vec<_> = stored.iter().chain(&output.objects).collect();
             insert.execute(params![id, output.frame, pass, output.time_secs, rmp_serde::to_vec(&objects)?])?;
         }

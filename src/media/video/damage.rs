@@ -99,10 +99,7 @@ impl DamageFinder {
         let data = packet.data().unwrap_or_default();
         let units = self.length_bytes.map_or_else(|| Some(vec![data]), |length_bytes| units(data, length_bytes));
         let has_zeros = self.zeros.as_ref().is_some_and(|zeros| zeros.find(data).is_some());
-        if has_zeros
-            && matches!(self.parameters.id(), Id::H264 | Id::HEVC)
-            && units.iter().flatten().any(|unit| has_hole(unit))
-        {
+        if has_zeros && has_start_codes(self.parameters.id()) && units.iter().flatten().any(|unit| has_hole(unit)) {
             self.damaged.push(number);
         }
         let is_blank = self.parameters.id() != Id::RAWVIDEO && data.iter().all(|byte| *byte == 0);
@@ -185,7 +182,11 @@ fn units(mut data: &[u8], length_bytes: usize) -> Option<Vec<&[u8]>> {
     Some(units)
 }
 
-/// In H.264 and H.265 only a start code may follow a run of zeros. Decoders need not notice a breach.
+fn has_start_codes(codec: Id) -> bool {
+    matches!(codec, Id::H264 | Id::HEVC | Id::MPEG1VIDEO | Id::MPEG2VIDEO)
+}
+
+/// In such codecs only a start code may follow a run of zeros. Decoders need not notice a breach.
 fn has_hole(mut unit: &[u8]) -> bool {
     while let Some(start) = memmem::find(unit, &ZERO_RUN) {
         match unit[start..].iter().position(|byte| *byte != 0) {
