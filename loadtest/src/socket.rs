@@ -28,7 +28,17 @@ impl Server {
     }
 
     pub fn socket_with(&self, path: &str, subprotocol: Option<&str>) -> Result<Socket> {
+        self.connect(path, subprotocol, &[])
+    }
+
+    /// A JSON socket whose upgrade has these headers.
+    pub fn socket_as(&self, headers: &[(&str, &str)]) -> Result<Socket> {
+        self.connect("/v1/ws", None, headers)
+    }
+
+    fn connect(&self, path: &str, subprotocol: Option<&str>, headers: &[(&str, &str)]) -> Result<Socket> {
         let request = ClientRequestBuilder::new(format!("ws://{}{path}", self.address).parse()?);
+        let request = headers.iter().fold(request, |request, (name, value)| request.with_header(*name, *value));
         let tcp = TcpStream::connect(&self.address)?;
         tcp.set_nodelay(true)?;
         tcp.set_read_timeout(Some(READ_TIMEOUT))?;

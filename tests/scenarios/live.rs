@@ -274,3 +274,22 @@ fn a_recording_that_cannot_be_read_is_kept_and_reported() {
     );
     assert_eq!(file_count(&server.data_dir().join("unreadable")), 1);
 }
+
+#[test]
+fn a_new_preset_keeps_the_threshold_and_labels_that_the_user_set() {
+    let server = server(&[]);
+    server
+        .send_json("PUT", "/v1/presets/cars", &json!({ "short_side": 200, "threshold": 0.5, "labels": ["car"] }))
+        .unwrap();
+    let mut socket = server.socket().unwrap();
+    socket.call(json!({ "op": "live.open", "name": "a" })).unwrap();
+    for (change, expected) in [
+        (json!({ "preset": "cars" }), json!([200, 0.5, ["car"]])),
+        (json!({ "preset": "fast" }), json!([360, 0.8, null])),
+        (json!({ "threshold": 0.6, "labels": ["cat"] }), json!([360, 0.6, ["cat"]])),
+        (json!({ "preset": "balanced" }), json!([540, 0.6, ["cat"]])),
+    ] {
+        let source = socket.call(merged(json!({ "op": "live.update", "name": "a" }), change)).unwrap();
+        assert_eq!(json!([source["short_side"], source["threshold"], source["labels"]]), expected);
+    }
+}

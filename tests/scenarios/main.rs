@@ -3,6 +3,7 @@
 
 mod access;
 mod analysis;
+mod authors;
 mod chat;
 mod chat_replay;
 mod click_sharing;
@@ -20,6 +21,7 @@ mod imports;
 mod limits;
 mod live;
 mod live_scripted;
+mod overload;
 mod photos;
 mod pictures;
 mod propagation;
@@ -30,6 +32,7 @@ mod review;
 mod roles;
 mod sam2_accuracy;
 mod saved_folders;
+mod secrets;
 mod socket;
 mod support;
 mod tracking;

@@ -158,6 +158,30 @@ fn corrections_fill_gaps_and_respect_splits_and_undo_stops_the_job() {
 }
 
 #[test]
+fn a_correction_replaces_a_saved_box_on_its_frame_and_keeps_to_the_followed_range() {
+    let server = server(&[]);
+    let (media, mut socket) = (ball_clip(&server), server.socket().unwrap());
+    let objects = json!([{ "label": "red", "prompts": [box_prompt(0, 2)] }]);
+    let layer =
+        propagate(&mut socket, json!({ "media": media, "first": 1, "last": 5, "objects": objects })).0["layer"].take();
+    for frame in [4, 5] {
+        socket
+            .call(json!({ "op": "object.set", "layer": layer, "track": 1, "frame": frame, "box": [1, 1, 9, 9] }))
+            .unwrap();
+    }
+    let before = results(&server, &layer);
+    propagate(
+        &mut socket,
+        json!({ "media": media, "layer": layer, "objects": [{ "track": 1, "prompts": [box_prompt(1, 4)] }] }),
+    );
+    let after = results(&server, &layer);
+    assert_eq!(after.iter().map(|result| result["frame"].clone()).collect::<Value>(), json!([1, 2, 3, 4, 5]));
+    assert!(is_on(object(&after[3], 1), 1, 4) && after[4] == before[4], "{:?}", object(&after[3], 1).map(bounds));
+    socket.call(json!({ "op": "undo", "media": media })).unwrap();
+    assert_eq!(results(&server, &layer), before);
+}
+
+#[test]
 fn a_saved_mask_is_followed_and_a_crash_changes_nothing() {
     let mut server = server(&[]);
     let (media, mut socket) = (ball_clip(&server), server.socket().unwrap());

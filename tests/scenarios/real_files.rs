@@ -68,3 +68,27 @@ fn everyday_files_give_their_known_frames_and_warnings() {
         assert!(error < 12.0, "{name} is off by {error}");
     }
 }
+
+#[test]
+#[ignore = "needs TEST_MEDIA_DIR"]
+fn clicks_on_a_cluttered_photo_give_masks_without_specks() {
+    let server = server(&[]);
+    let ((id, media), mut socket) =
+        (server.upload(&shared_media("scenes/groceries.jpg")).unwrap(), server.socket().unwrap());
+    let (mut most_pieces, mut ious) = ([0; 2], Vec::new());
+    for place in 0..20 {
+        let (x, y) = (f64::from(place % 5) / 5.0 + 0.1, f64::from(place / 5) / 4.0 + 0.125);
+        let points = json!([{ "x": x * number(&media["width"]), "y": y * number(&media["height"]), "label": 1 }]);
+        let request = json!({ "op": "suggest", "media": id, "frame": 0, "points": points, "draft": false });
+        let masks = [json!({}), json!({ "raw": true })]
+            .map(|more| socket.replies(merged(request.clone(), more)).unwrap().remove(0));
+        most_pieces = [0, 1].map(|side| most_pieces[side].max(items(&masks[side]["polygons"]).len()));
+        ious.push(mask_iou(&runs(&masks[0]["rle"]), &runs(&masks[1]["rle"])));
+    }
+    ious.sort_by(f64::total_cmp);
+    println!(
+        "most pieces, cleaned and raw: {most_pieces:?}; IoU between them: least {:.3}, median {:.3}",
+        ious[0], ious[10]
+    );
+    assert!(most_pieces[0] <= 4 && most_pieces[1] > 50 && ious[10] > 0.98, "{most_pieces:?} {ious:?}");
+}

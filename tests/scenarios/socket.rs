@@ -155,3 +155,28 @@ fn heartbeats_keep_a_live_peer_and_drop_a_silent_one() {
     silent.stream.get_mut().read_to_end(&mut unread).unwrap();
     assert!(unread.ends_with(b"no pong came in time"));
 }
+
+#[test]
+fn text_that_is_not_utf_8_closes_with_1007() {
+    use tungstenite::protocol::frame::{Frame, coding};
+    let server = server(&[]);
+    let mut socket = server.socket_with("/v1/ws", None).unwrap();
+    socket
+        .stream
+        .send(tungstenite::Message::Frame(Frame::message(vec![0xff], coding::OpCode::Data(coding::Data::Text), true)))
+        .unwrap();
+    assert_eq!(socket.receive().unwrap_err().to_string(), "closed with 1007");
+}
+
+#[test]
+fn a_result_that_is_too_large_for_a_queue_is_reported_as_lagged() {
+    let server = server(&[("queue_mb", "1")]);
+    ffmpeg("-f lavfi -i color=s=1200x1000 -frames:v 1 {}", &[&server.scratch("a.png")]).unwrap();
+    let ((media, _), mut socket) = (server.upload(&server.scratch("a.png")).unwrap(), server.socket().unwrap());
+    // Every second pixel, which takes a character each.
+    let rle = json!({ "size": [1000, 1200], "counts": format!("111{}", "0".repeat(1_199_997)) });
+    let objects = json!([{ "label": "dots", "prompts": [{ "frame": 0, "rle": rle }] }]);
+    let queued = socket.call(json!({ "op": "propagate", "media": media, "objects": objects })).unwrap();
+    let kinds = Vec::from_iter(socket.follow_job(&queued["job"]).unwrap().iter_mut().map(|event| event["type"].take()));
+    assert!(kinds.contains(&json!("lagged")) && !kinds.contains(&json!("result")), "{kinds:?}");
+}

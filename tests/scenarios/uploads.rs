@@ -121,3 +121,52 @@ fn an_upload_that_is_cut_off_is_not_kept() {
     server.crash_and_restart().unwrap();
     assert_eq!((stored_files(&server), server.get_json("/v1/media").unwrap()), (0, json!([])));
 }
+
+#[test]
+fn a_form_with_one_file_is_accepted() {
+    let server = server(&[]);
+    let curl = |fields: &[&str]| -> Value {
+        let mut curl = std::process::Command::new("curl");
+        curl.args(["--silent", "--noproxy", "*", "--max-time", "60"])
+            .args(fields.iter().flat_map(|field| ["-F", field]));
+        serde_json::from_slice(&curl.arg(format!("http://{}/v1/media", server.address)).output().unwrap().stdout)
+            .unwrap()
+    };
+    let file = format!("file=@{}", photo("cat.png").display());
+    let media = curl(&["before=1", &file, "after=2"]);
+    assert_eq!(media["name"], "cat.png", "{media}");
+    let content = server.get(&format!("/v1/media/{}/content", text(&media["id"]))).unwrap();
+    assert!(content.body == std::fs::read(photo("cat.png")).unwrap());
+    assert!(text(&curl(&["file=cat.png"])["message"]).contains("no file"));
+    assert!(text(&curl(&[&file, &file])["message"]).contains("several files"));
+    assert_eq!(stored_files(&server), 1);
+}
+
+#[test]
+fn files_that_vanish_are_named_in_plain_words_and_nothing_is_acknowledged_without_the_data_folder() {
+    let server = server(&[]);
+    clips::plain(&server.scratch("clip.mkv"));
+    let ((id, media), mut socket) = (server.upload(&server.scratch("clip.mkv")).unwrap(), server.socket().unwrap());
+    save_playable(&server, &media);
+    std::fs::remove_file(server.data_dir().join("renditions").join(&id)).unwrap();
+    let again = save_playable(&server, &server.get_json(&format!("/v1/media/{id}")).unwrap());
+    assert_eq!(clips::numbers_by_ffmpeg(&again).len(), 30);
+
+    socket.subscribe("live/again").unwrap();
+    let (replayed, _) = server.upload(&again).unwrap();
+    socket.call(json!({ "op": "live.open", "name": "again", "media": replayed, "loop": true })).unwrap();
+    server.request("DELETE", &format!("/v1/media/{replayed}"), &[], ()).unwrap();
+    let ending = socket.until_terminal("topic", "live/again").unwrap().pop().unwrap();
+    assert!(text(&ending["message"]).contains("deleted"), "{ending}");
+
+    let layer = socket.call(json!({ "op": "layer.create", "media": id, "name": "a" })).unwrap()["layer"].take();
+    std::fs::remove_file(server.data_dir().join("originals").join(&id)).unwrap();
+    let refusal = server.get(&format!("/v1/media/{id}/frames/0.png")).unwrap();
+    assert!(refusal.status == 404 && text(&refusal.json().unwrap()["message"]).contains("gone"));
+    assert_eq!(server.get_json("/v1/media").unwrap()[0]["missing"], true);
+
+    std::fs::remove_dir_all(server.data_dir()).unwrap();
+    let refusal = socket.outcome(json!({ "op": "layer.rename", "layer": layer, "name": "b" })).unwrap();
+    assert!(text(&refusal["message"]).contains("data folder is gone"), "{refusal}");
+    assert_eq!(server.get("/healthz").unwrap().status, 503);
+}

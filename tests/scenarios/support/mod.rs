@@ -150,3 +150,21 @@ pub fn file_count(folder: &Path) -> usize {
         .map(|path| if path.is_dir() { file_count(&path) } else { 1 })
         .sum()
 }
+
+/// Whether any file directly in the folder has this text in it.
+pub fn holds(folder: &Path, text: &str) -> bool {
+    let contents = folder.read_dir().unwrap().filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
+    contents.into_iter().any(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
+}
+
+/// For a state that nothing announces. Only the deadline depends on time.
+pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(120);
+    loop {
+        match look() {
+            Some(found) => return found,
+            None => assert!(std::time::Instant::now() < deadline, "it never came about"),
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}
