@@ -68,6 +68,10 @@ export type Request =
       tolerance?: number;
       slot?: string | number;
       draft?: boolean;
+      /**
+       * The model's masks as they are, with their specks and pinholes.
+       */
+      raw?: boolean;
       id?: number;
     }
   | {
@@ -85,14 +89,14 @@ export type Request =
                   type: 'image_url';
                   image_url: {
                     url: string;
-                    detail?: 'auto' | 'low' | 'high';
+                    detail?: 'auto' | 'low' | 'high' | 'original';
                   };
                 }
               | {
                   type: 'frame';
                   media: string;
                   frame: number;
-                  detail?: 'auto' | 'low' | 'high';
+                  detail?: 'auto' | 'low' | 'high' | 'original';
                   /**
                    * @minItems 4
                    * @maxItems 4
@@ -141,6 +145,10 @@ export type Request =
       top_k?: number;
       seed?: number;
       stop?: string | string[];
+      /**
+       * Lets an answer go on repeating itself. OpenAI's API lacks this.
+       */
+      allow_loops?: boolean;
       tools?: unknown[];
       tool_choice?: unknown;
       reasoning_effort?: string;
@@ -257,6 +265,10 @@ export type Request =
       first?: number;
       last?: number;
       quality?: 'draft' | 'full';
+      /**
+       * The model's masks as they are, with their specks and pinholes.
+       */
+      raw?: boolean;
       id?: number;
     }
   | {
@@ -269,6 +281,11 @@ export type Request =
       op: 'layer.rename';
       layer: string;
       name: string;
+      id?: number;
+    }
+  | {
+      op: 'layer.continue';
+      layer: string;
       id?: number;
     }
   | {
@@ -450,6 +467,7 @@ export interface DoneByOp {
   propagate: QueuedPropagation;
   'layer.create': Changed;
   'layer.rename': Changed;
+  'layer.continue': Continued;
   'layer.delete': Changed;
   'track.update': Changed;
   'track.merge': Changed;
@@ -846,6 +864,18 @@ export interface Changed {
    * The track that an edit made or acted on.
    */
   track?: number;
+  /**
+   * What `undo` or `redo` stepped over.
+   */
+  description?: string;
+  /**
+   * How many objects a merge hid, on frames that its tracks shared.
+   */
+  dropped?: number;
+}
+
+export interface Continued {
+  jobs: string[];
 }
 
 /**
@@ -856,7 +886,7 @@ export interface LiveSource {
   kind: SourceKind;
   state: SourceState;
   /**
-   * Without its credentials or query.
+   * Without its credentials, path or query.
    */
   url?: string;
   media?: string;
@@ -1249,7 +1279,7 @@ export interface Media {
   origin: MediaOrigin;
   version: number;
   /**
-   * An imported source that cannot be read now.
+   * Its file cannot be read now.
    */
   missing: boolean;
   warnings: string[];
@@ -1283,6 +1313,11 @@ export interface Layer {
    */
   stale: boolean;
   /**
+   * Whether it holds a person's edits.
+   */
+  edited: boolean;
+  incomplete?: Incomplete;
+  /**
    * The media's, when the layer was made.
    */
   width: number;
@@ -1291,6 +1326,21 @@ export interface Layer {
   created_at: string;
   model?: ModelStamp;
   settings?: unknown;
+}
+
+/**
+ * Over the layer's jobs that have not reached their end.
+ */
+export interface Incomplete {
+  /**
+   * In frames.
+   */
+  done: number;
+  total: number;
+  /**
+   * Whether a job is still queued, running or paused. Otherwise they were cancelled or failed.
+   */
+  active: boolean;
 }
 
 /**
@@ -1462,6 +1512,7 @@ export type ExportFormat =
   | 'coco'
   | 'coco_polygons'
   | 'mot'
+  | 'mot_gt'
   | 'yolo'
   | 'yolo_seg'
   | 'png'
