@@ -1,11 +1,12 @@
 import { disconnectedError, httpError } from './errors.ts';
 import type { Timestamps } from './generated.ts';
-import { layerPath, type MediaRef, mediaPath, Urls } from './urls.ts';
+import { type ExportOptions, layerPath, type MediaRef, mediaPath, Urls } from './urls.ts';
 import type {
   Annotation,
   AnnotationFields,
   Counts,
   EditHistory,
+  ExportFormat,
   FrameRange,
   FrameResult,
   ImportListing,
@@ -94,6 +95,11 @@ export class HttpClient {
     return this.json(this.urls.api('/imports'), withJson('POST', { path }));
   }
 
+  /** Links an imported item to its file's new place. A file with other content is a `conflict`. */
+  linkSource(id: string, path: string): Promise<Media> {
+    return this.json(this.urls.api(`${mediaPath(id)}/source`), withJson('PUT', { path }));
+  }
+
   listJobs(): Promise<Job[]> {
     return this.json(this.urls.api('/jobs'));
   }
@@ -146,6 +152,12 @@ export class HttpClient {
     return this.json(this.urls.api(`${layerPath(layer)}/counts`));
   }
 
+  /** Rejects with the reason if the export would be refused. A browser's download cannot tell it. */
+  async checkExport(layer: string, format: ExportFormat, options: ExportOptions = {}): Promise<void> {
+    await this.call(this.urls.export(layer, format, { ...options, check: true }));
+  }
+
+  /** The caller's own. */
   getHistory(media: string): Promise<EditHistory> {
     return this.json(this.urls.api(`${mediaPath(media)}/history`));
   }

@@ -7,7 +7,7 @@ export * from './http.ts';
 export * from './rle.ts';
 export * from './socket.ts';
 export type { TopicListener } from './subscriptions.ts';
-export { type MediaRef, Urls } from './urls.ts';
+export { type ExportOptions, type MediaRef, Urls } from './urls.ts';
 export type * from './wire.ts';
 export type * from './wireRequests.ts';
 export type * from './wireTopics.ts';

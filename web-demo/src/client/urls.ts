@@ -1,7 +1,14 @@
-import type { ExportFormat, Media } from './wire.ts';
+import type { ExportFormat, FrameRange, Media } from './wire.ts';
 
 type Query = Record<string, string | number | boolean | undefined>;
 export type MediaRef = Pick<Media, 'id' | 'version'>;
+
+export interface ExportOptions extends Partial<FrameRange> {
+  /** Leaves objects without a mask out of `yolo_seg`, which otherwise refuses them. */
+  boxes?: 'skip';
+  /** Only asks whether the export would start. */
+  check?: boolean;
+}
 
 export function mediaPath(id: string): string {
   return `/media/${encodeURIComponent(id)}`;
@@ -60,8 +67,8 @@ export class Urls {
     return this.api(`${layerPath(layer)}/tracks/${track}/thumbnail.jpg`, { v: version });
   }
 
-  export(layer: string, format: ExportFormat): string {
-    return this.api(`${layerPath(layer)}/export`, { format });
+  export(layer: string, format: ExportFormat, options: ExportOptions = {}): string {
+    return this.api(`${layerPath(layer)}/export`, { format, ...options });
   }
 
   // The version keeps caches from serving a source that has since changed.
