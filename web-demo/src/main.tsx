@@ -8,11 +8,13 @@ import { watchJobs } from './jobs/jobs.ts';
 import { watchLibrary } from './library/library.ts';
 import { watchSources } from './live/sources.ts';
 import { watchModels } from './models/models.ts';
+import { ignoreDoubleClicks } from './ui/doubleClicks.ts';
 
 watchLibrary();
 watchJobs();
 watchSources();
 watchModels();
 watchTitle();
+ignoreDoubleClicks();
 startSession();
 render(<App />, document.getElementById('app') ?? document.body);

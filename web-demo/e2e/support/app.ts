@@ -60,6 +60,14 @@ export class App {
     await this.page.mouse.move(bounds.x + x * bounds.width, bounds.y + y * bounds.height);
   }
 
+  /** The page gets time to answer the first click, as it does under a real hand. */
+  async doubleClick(target: Locator, afterFirst: () => Promise<void>): Promise<void> {
+    await target.click();
+    await afterFirst();
+    await this.page.mouse.down({ clickCount: 2 });
+    await this.page.mouse.up({ clickCount: 2 });
+  }
+
   /** A click, unless it is given somewhere to drag to. */
   async press(at: Position, dragTo = at): Promise<void> {
     await this.pointAt(at);

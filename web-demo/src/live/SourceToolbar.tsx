@@ -2,32 +2,12 @@ import { useState } from 'preact/hooks';
 import { LIVE_HREF } from '../app/route.ts';
 import { isViewOnly } from '../app/server.ts';
 import { findCamera } from '../camera/cameras.ts';
-import { Failure } from '../ui/Callout.tsx';
-import { Dialog } from '../ui/Dialog.tsx';
+import { Confirm } from '../ui/Confirm.tsx';
 import { Icon } from '../ui/Icon.tsx';
-import { useAction } from '../ui/useAction.ts';
 import type { SourceParts } from './sourceParts.ts';
 import { closeSource, updateSource } from './sources.ts';
 import { SourceState } from './SourceState.tsx';
 import { describeKind } from './status.ts';
-
-function ConfirmClose({ name, onClose }: { name: string; onClose: () => void }) {
-  const { busy, failure, run } = useAction();
-  return (
-    <Dialog title={`Close ${name}?`} onClose={onClose}>
-      <p class="muted">It stops for everyone, and cannot be opened again from here. Recordings are kept.</p>
-      <Failure message={failure} />
-      <footer class="row">
-        <button type="button" onClick={onClose}>
-          Keep
-        </button>
-        <button type="button" class="danger" onClick={() => busy || run(() => closeSource(name))}>
-          Close source
-        </button>
-      </footer>
-    </Dialog>
-  );
-}
 
 function Controls({ source: { name, kind, state, record }, run }: SourceParts) {
   const [confirming, setConfirming] = useState(false);
@@ -48,7 +28,15 @@ function Controls({ source: { name, kind, state, record }, run }: SourceParts) {
       <button type="button" disabled={isClosing} onClick={close}>
         {camera ? 'Stop camera' : 'Close'}
       </button>
-      {confirming && <ConfirmClose name={name} onClose={() => setConfirming(false)} />}
+      {confirming && (
+        <Confirm
+          question={`Close ${name}?`}
+          consequence="It stops for everyone, and cannot be opened again from here. Recordings are kept."
+          action="Close source"
+          onConfirm={() => closeSource(name)}
+          onClose={() => setConfirming(false)}
+        />
+      )}
     </div>
   );
 }

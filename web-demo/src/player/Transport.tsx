@@ -51,15 +51,16 @@ export function Transport({ playhead }: Props) {
       <Timecode playhead={playhead} />
       <div class="transport-buttons row">
         <IconButton icon="first" label="First frame" onClick={() => playhead.seek(0)} />
-        <IconButton icon="previous" label="Previous frame" onClick={() => playhead.step(-1)} />
+        <IconButton repeats icon="previous" label="Previous frame" onClick={() => playhead.step(-1)} />
         <IconButton
           primary
+          repeats
           icon={playing.value ? 'pause' : 'play'}
           label={playing.value ? 'Pause' : 'Play'}
           disabled={!canPlay.value}
           onClick={() => playhead.togglePlay()}
         />
-        <IconButton icon="next" label="Next frame" onClick={() => playhead.step(1)} />
+        <IconButton repeats icon="next" label="Next frame" onClick={() => playhead.step(1)} />
         <IconButton icon="last" label="Last frame" onClick={() => playhead.seek(times.lastFrame)} />
       </div>
       <div class="transport-end row">

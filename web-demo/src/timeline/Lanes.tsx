@@ -42,8 +42,20 @@ export function Lanes(workspace: Workspace) {
       <div class="fixed-lanes">
         <div class="lane ruler">
           <div class="zoom-buttons row">
-            <IconButton icon="minus" label="Zoom out" disabled={!zoom.canZoomOut.value} onClick={() => zoom.out()} />
-            <IconButton icon="plus" label="Zoom in" disabled={!zoom.canZoomIn.value} onClick={() => zoom.in()} />
+            <IconButton
+              repeats
+              icon="minus"
+              label="Zoom out"
+              disabled={!zoom.canZoomOut.value}
+              onClick={() => zoom.out()}
+            />
+            <IconButton
+              repeats
+              icon="plus"
+              label="Zoom in"
+              disabled={!zoom.canZoomIn.value}
+              onClick={() => zoom.in()}
+            />
           </div>
           <Strip {...workspace} paint={(context, axis) => paintRuler(context, playhead.times, axis)} />
         </div>

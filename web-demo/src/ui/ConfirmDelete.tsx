@@ -1,8 +1,9 @@
 import { useState } from 'preact/hooks';
 import { hasCode } from '../client/index.ts';
 import { Failure } from './Callout.tsx';
-import { Dialog } from './Dialog.tsx';
-import { useAction } from './useAction.ts';
+import { Confirm } from './Confirm.tsx';
+
+const HOLDS_WORK = 'It has edits, annotations or an unfinished job, which would be lost too.';
 
 interface Props {
   name: string;
@@ -14,28 +15,21 @@ interface Props {
 export function ConfirmDelete({ name, consequence, remove, onClose }: Props) {
   // The server objects once if work would be lost; the user may then insist.
   const [force, setForce] = useState(false);
-  const { busy, failure, run } = useAction();
-  const confirm = async () => {
-    try {
-      await remove(force);
-    } catch (error) {
-      if (hasCode(error, 'conflict')) setForce(true);
-      throw error;
-    }
-    onClose();
-  };
+  const confirm = () =>
+    remove(force).catch((error: unknown) => {
+      if (force || !hasCode(error, 'conflict')) throw error;
+      setForce(true);
+      return false;
+    });
   return (
-    <Dialog title={`Delete ${name}?`} onClose={onClose}>
-      <p class="muted">{consequence}</p>
-      <Failure message={failure} />
-      <footer class="row">
-        <button type="button" onClick={onClose}>
-          Keep
-        </button>
-        <button type="button" class="danger" onClick={() => busy || run(confirm)}>
-          {force ? 'Delete anyway' : 'Delete'}
-        </button>
-      </footer>
-    </Dialog>
+    <Confirm
+      question={`Delete ${name}?`}
+      consequence={consequence}
+      action={force ? 'Delete anyway' : 'Delete'}
+      onConfirm={confirm}
+      onClose={onClose}
+    >
+      {force && <Failure message={HOLDS_WORK} />}
+    </Confirm>
   );
 }

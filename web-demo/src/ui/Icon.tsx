@@ -43,12 +43,21 @@ interface IconButtonProps {
   onClick: () => void;
   disabled?: boolean;
   primary?: boolean;
+  /** Each click of a double click counts. */
+  repeats?: boolean;
   'aria-expanded'?: boolean;
 }
 
-export function IconButton({ icon, label, primary, ...rest }: IconButtonProps) {
+export function IconButton({ icon, label, primary, repeats, ...rest }: IconButtonProps) {
   return (
-    <button type="button" class={`icon-button ${primary ? 'primary' : ''}`} aria-label={label} title={label} {...rest}>
+    <button
+      type="button"
+      class={`icon-button ${primary ? 'primary' : ''}`}
+      aria-label={label}
+      title={label}
+      data-repeats={repeats}
+      {...rest}
+    >
       <Icon name={icon} />
     </button>
   );

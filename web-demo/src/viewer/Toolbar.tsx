@@ -12,7 +12,15 @@ const HISTORY_NAMES = { undo: 'Undo', redo: 'Redo' };
 function HistoryButton({ review, direction }: { review: Review; direction: 'undo' | 'redo' }) {
   const description = review.history.data.value?.[direction];
   const label = `${HISTORY_NAMES[direction]}${description ? `: ${description}` : ''}`;
-  return <IconButton icon={direction} label={label} disabled={!description} onClick={() => review.travel(direction)} />;
+  return (
+    <IconButton
+      repeats
+      icon={direction}
+      label={label}
+      disabled={!description}
+      onClick={() => review.travel(direction)}
+    />
+  );
 }
 
 function LayerSelect({ review }: { review: Review }) {

@@ -1,0 +1,42 @@
+import { expect } from '@playwright/test';
+import { drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { test } from './support/fixtures.ts';
+import { Reviewer } from './support/reviewer.ts';
+
+test('a double click deletes one annotation, and steps two frames', async ({ app, page, server, scratchDir }) => {
+  const media = await uploadBallClip(server, scratchDir);
+  for (const [first, label] of ['one', 'two', 'three'].entries()) {
+    await server.http.saveAnnotation(media.id, { kind: 'event', label, first, last: 9 });
+  }
+  await openFromLibrary(app, media);
+  await new Reviewer(app).openTab('Annotations');
+  await app.doubleClick(app.button('Delete one'), () => expect(app.button('Delete one')).toBeHidden());
+  // An edit that follows shows that the server has dealt with both clicks.
+  await new Reviewer(app).type('Annotation label', 'four');
+  await expect(app.button('Delete four')).toBeVisible();
+  await expect(page.getByRole('list', { name: 'Annotations' }).getByRole('listitem')).toHaveText([
+    /four/,
+    /two/,
+    /three/,
+  ]);
+
+  await app.button('Next frame').dblclick();
+  await app.expectRestingOn(2);
+});
+
+test('a double click on Delete does not overrule the warning about edits', async ({
+  app,
+  page,
+  server,
+  scratchDir,
+}) => {
+  const media = await uploadBallClip(server, scratchDir);
+  await drawLayer(server, media, { cat: [0] });
+  await app.button('Delete ball.mp4').click();
+  await app.button('Delete').click();
+  // The warning moves the button, so the second click is sent to it directly.
+  await app.button('Delete anyway').dispatchEvent('click', { detail: 2 });
+  await expect(page.getByRole('alert')).toHaveText(/^It has edits, annotations or an unfinished job/);
+  await app.button('Keep').click();
+  expect(await server.http.listMedia()).toHaveLength(1);
+});
