@@ -40,3 +40,25 @@ test('a double click on Delete does not overrule the warning about edits', async
   await app.button('Keep').click();
   expect(await server.http.listMedia()).toHaveLength(1);
 });
+
+test('merging tracks that share frames asks first, and says what was dropped', async ({
+  app,
+  page,
+  server,
+  scratchDir,
+}) => {
+  const media = await uploadBallClip(server, scratchDir);
+  const layer = await drawLayer(server, media, { cat: [0, 1, 2, 5], dog: [1, 2, 3, 5] });
+  await openFromLibrary(app, media);
+  const { tracks } = new Reviewer(app);
+  for (const row of [0, 1]) await tracks.nth(row).getByRole('checkbox').check();
+  await app.button(/^Merge 2 tracks/).click();
+  await expect(page.getByRole('dialog', { name: 'Merge tracks that share 3 frames?' })).toBeVisible();
+  await app.button('Keep').click();
+  expect(await server.http.listTracks(layer)).toHaveLength(2);
+
+  await app.button(/^Merge 2 tracks/).click();
+  await app.button('Merge anyway').click();
+  await expect(tracks).toHaveText([/cat/]);
+  await expect(app.toast).toContainText('dropped 3 boxes');
+});

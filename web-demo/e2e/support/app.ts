@@ -10,12 +10,14 @@ export class App {
   readonly picture: Locator;
   readonly overlay: Locator;
   readonly frameField: Locator;
+  readonly toast: Locator;
 
   constructor(readonly page: Page) {
     this.connection = page.getByRole('status', { name: 'Connection' });
     this.picture = page.locator('.picture');
     this.overlay = page.locator('.mask-canvas');
     this.frameField = page.getByLabel('Frame number');
+    this.toast = page.locator('.toast');
   }
 
   get mediaId(): string {

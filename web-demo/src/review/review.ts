@@ -5,6 +5,7 @@ import { http, socket } from '../app/server.ts';
 import type { Box, EditDone, FrameRange, LayerEdits, MediaChange, ObjectFields } from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
 import { messageOf } from '../ui/format.ts';
+import type { Outcome } from '../ui/Toast.tsx';
 import { LayerView } from './layerView.ts';
 
 const DRAWN_LAYER_NAME = 'Drawn';
@@ -19,6 +20,8 @@ export class Review {
   /** A box that has been drawn, and awaits its track or label. */
   readonly draft = signal<{ frame: number; box: Box } | undefined>(undefined);
   readonly editFailure = signal<string | undefined>(undefined);
+  /** Of a step whose effect the user might miss. */
+  readonly outcome = signal<Outcome | undefined>(undefined);
 
   /** The one that the address names, or else the newest that fits the video. */
   readonly layer = computed(() => {
@@ -72,6 +75,7 @@ export class Review {
   /** Shows the failure, if any, and then gives undefined. */
   async attempt<T>(work: () => Promise<T>): Promise<T | undefined> {
     this.editFailure.value = undefined;
+    this.outcome.value = undefined;
     try {
       return await work();
     } catch (error) {

@@ -3,8 +3,8 @@ import { LABEL_SUGGESTIONS } from '../review/LabelSuggestions.tsx';
 import { type LayerView, trackTitle } from '../review/layerView.ts';
 import type { Review } from '../review/review.ts';
 import { CommitField } from '../ui/CommitField.tsx';
-import { formatCount } from '../ui/format.ts';
 import { BoxFields } from './BoxFields.tsx';
+import { MergeButton } from './MergeButton.tsx';
 
 interface Props {
   review: Review;
@@ -27,16 +27,6 @@ function SplitButton({ review, view, selected: { track, first, last } }: Props) 
       onClick={() => void split()}
     >
       Split here
-    </button>
-  );
-}
-
-function Merge({ review, view, selected }: Props) {
-  const tracks = view.selection.value.map(({ track }) => track);
-  const merge = () => review.edit('track.merge', { tracks, into: selected.track });
-  return (
-    <button type="button" class="primary" onClick={() => void merge()}>
-      <span class="ellipsis">{`Merge ${formatCount(tracks.length, 'track')} into ${trackTitle(selected)}`}</span>
     </button>
   );
 }
@@ -75,7 +65,7 @@ export function TrackEditor(props: Props) {
   return (
     <section class="stack" aria-label="Selection">
       {props.view.selection.value.length > 1 ? (
-        <Merge {...props} />
+        <MergeButton review={props.review} tracks={props.view.selection.value} into={props.selected} />
       ) : (
         <OneTrack key={props.selected.track} {...props} />
       )}

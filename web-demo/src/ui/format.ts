@@ -40,8 +40,8 @@ export function formatRate(framesPerSec: number): string {
 }
 
 /** `1 track` or `1,200 tracks`. */
-export function formatCount(count: number, noun: string): string {
-  return `${count.toLocaleString()} ${noun}${count === 1 ? '' : 's'}`;
+export function formatCount(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
 }
 
 export function formatDate(rfc3339: string): string {

@@ -8,6 +8,7 @@ import { ResultCanvas } from '../review/ResultCanvas.tsx';
 import '../review/review.css';
 import { Lanes } from '../timeline/Lanes.tsx';
 import { TabList } from '../ui/TabList.tsx';
+import { Toast } from '../ui/Toast.tsx';
 import { useWindowEvent } from '../ui/useWindowEvent.ts';
 import { MediaNotices } from './MediaNotices.tsx';
 import { offeredTabs, type TabName, TABS } from './tabs.tsx';
@@ -61,6 +62,7 @@ export function Viewer(workspace: Workspace) {
       </aside>
       <LabelSuggestions review={review} />
       <DraftDialog review={review} />
+      <Toast outcome={review.outcome} />
     </main>
   );
 }
