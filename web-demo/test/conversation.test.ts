@@ -1,3 +1,4 @@
+import { signal } from '@preact/signals';
 import { expect, test } from 'vitest';
 import { Conversation, type Subject } from '../src/chat/conversation.ts';
 import { cancelledError, type ChatRequest, FramewireError, type RequestOptions } from '../src/client/index.ts';
@@ -21,7 +22,7 @@ function setUp() {
         fail,
       });
     });
-  const conversation = new Conversation({ request } as never);
+  const conversation = new Conversation({ request } as never, (_name, initial) => signal(initial));
   const exchange = async (question: string, subject: Subject, tokens: string[], end?: () => void) => {
     const asked = conversation.ask(question, subject);
     for (const token of tokens) requests.at(-1)?.say(token);

@@ -56,6 +56,11 @@ export class App {
     await expect(this.page.getByLabel('Finding the mask')).toBeHidden();
   }
 
+  async clickMask(at: Position): Promise<void> {
+    await this.press(at);
+    await this.expectMask('final');
+  }
+
   async pointAt({ x, y }: Position): Promise<void> {
     const bounds = await this.picture.boundingBox();
     if (!bounds) throw new Error('the picture is not on screen');

@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import type { Signal } from '@preact/signals';
 import { http } from '../app/server.ts';
 import type { Annotation } from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
@@ -8,12 +8,13 @@ import { Failure } from '../ui/Callout.tsx';
 import { Field, submitting } from '../ui/Field.tsx';
 import { RangeFields } from '../ui/RangeFields.tsx';
 import { useAction } from '../ui/useAction.ts';
+import type { AnnotationDraft } from './annotationDraft.ts';
 import { KINDS } from './kinds.ts';
 
 interface Props {
   review: Review;
   playhead: Playhead;
-  edited?: Annotation;
+  draft: Signal<AnnotationDraft>;
   onFinish: () => void;
 }
 
@@ -29,16 +30,17 @@ function subjectOf(review: Review, edited?: Annotation) {
 }
 
 /** The range is the review's marks, so the I and O keys fill it in and the timeline shows it. */
-export function AnnotationForm({ review, playhead, edited, onFinish }: Props) {
-  const [kind, setKind] = useState(edited?.kind ?? 'event');
-  const [label, setLabel] = useState(edited?.label ?? '');
-  const [note, setNote] = useState(edited?.note ?? '');
-  const [isForTrack, setIsForTrack] = useState(typeof edited?.track === 'number');
+export function AnnotationForm({ review, playhead, draft, onFinish }: Props) {
+  const { kind, label, note, isForTrack } = draft.value;
+  const change = (changed: Partial<AnnotationDraft>) => (draft.value = { ...draft.value, ...changed });
+  // If it has been deleted meanwhile, what was typed can still be added as a new one.
+  const isGone = review.annotations.data.value?.every(({ id }) => id !== draft.value.edited?.id);
+  const edited = isGone ? undefined : draft.value.edited;
   const { busy, failure, run } = useAction();
   const [marks, frame] = [review.marks.value, playhead.wantedFrame.value];
   const range = {
-    first: marks.first ?? Math.min(frame, marks.last ?? frame),
-    last: marks.last ?? Math.max(frame, marks.first ?? frame),
+    first: marks.first ?? Math.min(edited?.first ?? frame, marks.last ?? Infinity),
+    last: marks.last ?? Math.max(edited?.last ?? frame, marks.first ?? 0),
   };
   const subject = subjectOf(review, edited);
   const save = async () => {
@@ -51,7 +53,7 @@ export function AnnotationForm({ review, playhead, edited, onFinish }: Props) {
     <form class="stack" onSubmit={submitting(() => run(save))}>
       <div class="row">
         <Field label="Kind">
-          <select value={kind} onChange={(event) => setKind(event.currentTarget.value as Annotation['kind'])}>
+          <select value={kind} onChange={(event) => change({ kind: event.currentTarget.value as Annotation['kind'] })}>
             {Object.entries(KINDS).map(([value, { name }]) => (
               <option key={value} value={value}>
                 {name}
@@ -60,7 +62,7 @@ export function AnnotationForm({ review, playhead, edited, onFinish }: Props) {
           </select>
         </Field>
         <Field label="Annotation label">
-          <input required value={label} onInput={(event) => setLabel(event.currentTarget.value)} />
+          <input required value={label} onInput={(event) => change({ label: event.currentTarget.value })} />
         </Field>
       </div>
       {kind === 'exclude' && <small class="muted">Exports leave this range out.</small>}
@@ -79,11 +81,11 @@ export function AnnotationForm({ review, playhead, edited, onFinish }: Props) {
         </button>
       </div>
       <Field label="Note">
-        <input value={note} placeholder="Optional" onInput={(event) => setNote(event.currentTarget.value)} />
+        <input value={note} placeholder="Optional" onInput={(event) => change({ note: event.currentTarget.value })} />
       </Field>
       {subject && (
         <label class="row">
-          <input type="checkbox" checked={isForTrack} onChange={() => setIsForTrack(!isForTrack)} />
+          <input type="checkbox" checked={isForTrack} onChange={() => change({ isForTrack: !isForTrack })} />
           <span class="ellipsis">Only for {subject.title}</span>
         </label>
       )}

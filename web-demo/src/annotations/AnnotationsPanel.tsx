@@ -1,10 +1,12 @@
 import { useState } from 'preact/hooks';
 import { http, isViewOnly } from '../app/server.ts';
 import type { Annotation } from '../client/index.ts';
+import { Confirm } from '../ui/Confirm.tsx';
 import { formatRange } from '../ui/format.ts';
 import { IconButton } from '../ui/Icon.tsx';
 import { Swatch } from '../ui/Swatch.tsx';
 import type { Workspace } from '../viewer/workspace.ts';
+import { draftOf, hasChanges } from './annotationDraft.ts';
 import { AnnotationForm } from './AnnotationForm.tsx';
 import './annotations.css';
 import { KINDS } from './kinds.ts';
@@ -46,18 +48,19 @@ function AnnotationRow({
 }
 
 export function AnnotationsPanel(workspace: Workspace) {
-  const { review, playhead } = workspace;
-  // A new `round` empties the form.
-  const [{ edited, round }, setForm] = useState<{ edited?: Annotation; round: number }>({ round: 0 });
+  const { review, playhead, keepDraft } = workspace;
+  const draft = keepDraft('annotation', draftOf());
+  const [wanted, setWanted] = useState<Annotation>();
   const open = (annotation?: Annotation) => {
     review.marks.value = annotation ? { first: annotation.first, last: annotation.last } : {};
-    setForm({ edited: annotation, round: round + 1 });
+    draft.value = draftOf(annotation);
   };
+  const edit = (annotation: Annotation) => (hasChanges(draft.value) ? setWanted(annotation) : open(annotation));
   return (
     <>
       {!isViewOnly.value && (
         <section>
-          <AnnotationForm key={round} review={review} playhead={playhead} edited={edited} onFinish={() => open()} />
+          <AnnotationForm review={review} playhead={playhead} draft={draft} onFinish={() => open()} />
         </section>
       )}
       {isViewOnly.value && review.annotations.data.value?.length === 0 && (
@@ -67,9 +70,18 @@ export function AnnotationsPanel(workspace: Workspace) {
         {review.annotations.data.value
           ?.toSorted((a, b) => a.first - b.first)
           .map((annotation) => (
-            <AnnotationRow key={annotation.id} {...workspace} annotation={annotation} onEdit={() => open(annotation)} />
+            <AnnotationRow key={annotation.id} {...workspace} annotation={annotation} onEdit={() => edit(annotation)} />
           ))}
       </ul>
+      {wanted && (
+        <Confirm
+          question="Discard what you typed?"
+          consequence={`The form holds changes that are not saved. Editing ${wanted.label} replaces them.`}
+          action="Discard"
+          onConfirm={() => open(wanted)}
+          onClose={() => setWanted(undefined)}
+        />
+      )}
     </>
   );
 }

@@ -1,4 +1,3 @@
-import { useState } from 'preact/hooks';
 import { submitting } from '../ui/Field.tsx';
 import { QuestionRow } from '../ui/QuestionRow.tsx';
 import type { Workspace } from '../viewer/workspace.ts';
@@ -6,17 +5,17 @@ import { currentSubject } from './subject.ts';
 import { SubjectPicker } from './SubjectPicker.tsx';
 
 export function QuestionForm(workspace: Workspace) {
-  const { playhead, conversation } = workspace;
-  const [question, setQuestion] = useState('');
+  const { playhead, conversation, keepDraft } = workspace;
+  const question = keepDraft('question', '');
   const subject = currentSubject(workspace);
   const isAnswering = conversation.isAnswering.value;
-  const canAsk = subject !== undefined && question.trim() !== '' && !isAnswering;
+  const canAsk = subject !== undefined && question.value.trim() !== '' && !isAnswering;
   const ask = () => {
     if (!canAsk) return;
     // Otherwise the next question would be about another frame.
     playhead.pause();
-    void conversation.ask(question.trim(), subject);
-    setQuestion('');
+    void conversation.ask(question.value.trim(), subject);
+    question.value = '';
   };
   return (
     <form class="question-form stack" onSubmit={submitting(ask)}>
@@ -24,9 +23,9 @@ export function QuestionForm(workspace: Workspace) {
       <QuestionRow
         label="Question"
         placeholder="Ask a question"
-        value={question}
+        value={question.value}
         canAsk={canAsk}
-        onInput={setQuestion}
+        onInput={(typed) => (question.value = typed)}
         onStop={isAnswering ? () => conversation.stop() : undefined}
       />
     </form>

@@ -1,11 +1,11 @@
-import { computed, signal } from '@preact/signals';
+import { batch, computed, type Signal, signal } from '@preact/signals';
+import type { Keep } from '../app/kept.ts';
 import {
   type ChatDone,
   type ChatMessage,
   type ClipPart,
   type FramePart,
   type FrameRange,
-  hasCode,
   type SocketClient,
 } from '../client/index.ts';
 import { messageOf } from '../ui/format.ts';
@@ -38,61 +38,76 @@ function questionOf({ subject, showsSubject, question }: Turn): ChatMessage {
 
 /** Questions and replies. Earlier turns go back unchanged, so that the server can reuse their work. */
 export class Conversation {
-  readonly subjectKind = signal<SubjectKind>('frame');
-  readonly turns = signal<readonly Turn[]>([]);
-  readonly isAnswering = computed(() => this.turns.value.at(-1)?.state === 'answering');
+  readonly subjectKind: Signal<SubjectKind>;
+  private readonly ended: Signal<readonly Turn[]>;
+  /** Apart from the others, so that its every word is not stored. */
+  private readonly answering = signal<Turn | undefined>(undefined);
+  readonly turns = computed(() => this.ended.value.concat(this.answering.value ?? []));
+  readonly isAnswering = computed(() => this.answering.value !== undefined);
   private request: AbortController | undefined;
 
-  constructor(private readonly socket: Pick<SocketClient, 'request'>) {}
+  constructor(
+    private readonly socket: Pick<SocketClient, 'request'>,
+    keep: Keep,
+  ) {
+    this.subjectKind = keep<SubjectKind>('subjectKind', 'frame');
+    this.ended = keep<readonly Turn[]>('chat', []);
+  }
 
   async ask(question: string, subject: Subject): Promise<void> {
     if (this.isAnswering.value) return;
-    const history = this.turns.value.filter(isHistory);
+    const history = this.ended.value.filter(isHistory);
     const showsSubject = JSON.stringify(history.at(-1)?.subject.part) !== JSON.stringify(subject.part);
-    let turn: Turn = { subject, showsSubject, question, reply: '', state: 'answering' };
-    this.turns.value = [...this.turns.value, turn];
-    // By identity, so that the end of a discarded turn cannot touch a newer conversation.
-    const update = (change: Partial<Turn>) => {
-      const before = turn;
-      turn = { ...turn, ...change };
-      this.turns.value = this.turns.value.map((other) => (other === before ? turn : other));
-    };
-
+    const turn: Turn = { subject, showsSubject, question, reply: '', state: 'answering' };
+    const { signal } = (this.request = new AbortController());
+    this.answering.value = turn;
     const earlier = history.flatMap((past): ChatMessage[] => [
       questionOf(past),
       { role: 'assistant', content: past.reply },
     ]);
-    this.request = new AbortController();
     try {
       const done = await this.socket.request(
         'chat',
         // Greedy, because a small model that samples makes things up about the picture.
         { messages: [...earlier, questionOf(turn)], temperature: 0 },
-        {
-          onEvent: ({ type, text }) => type === 'token' && update({ reply: turn.reply + text }),
-          signal: this.request.signal,
-        },
+        { onEvent: ({ type, text }) => type === 'token' && this.append(text), signal },
       );
-      update({ state: 'done', done });
+      if (!signal.aborted) this.end({ state: 'done', done });
     } catch (error) {
-      update(hasCode(error, 'cancelled') ? { state: 'stopped' } : { state: 'failed', failure: messageOf(error) });
+      if (!signal.aborted) this.end({ state: 'failed', failure: messageOf(error) });
     }
   }
 
   /** Asks the last question again, in its place. */
   async retry(): Promise<void> {
-    const last = this.turns.value.at(-1);
+    const last = this.ended.value.at(-1);
     if (!last || this.isAnswering.value) return;
-    this.turns.value = this.turns.value.slice(0, -1);
+    this.ended.value = this.ended.value.slice(0, -1);
     await this.ask(last.question, last.subject);
   }
 
+  /** The turn is kept at once, so this also serves a page that is closing. */
   stop(): void {
     this.request?.abort();
+    this.end({ state: 'stopped' });
   }
 
   clear(): void {
     this.stop();
-    this.turns.value = [];
+    this.ended.value = [];
+  }
+
+  private append(text: string): void {
+    const turn = this.answering.value;
+    if (turn) this.answering.value = { ...turn, reply: turn.reply + text };
+  }
+
+  private end(outcome: Partial<Turn>): void {
+    const turn = this.answering.value;
+    if (!turn) return;
+    batch(() => {
+      this.answering.value = undefined;
+      this.ended.value = [...this.ended.value, { ...turn, ...outcome }];
+    });
   }
 }

@@ -1,3 +1,4 @@
+import { drafts } from '../app/drafts.ts';
 import { http } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
 import { ConfirmDelete } from '../ui/ConfirmDelete.tsx';
@@ -9,6 +10,10 @@ const CONSEQUENCES: Record<Media['origin'], string> = {
 };
 
 export function DeleteDialog({ media, onClose }: { media: Media; onClose: () => void }) {
-  const remove = (force: boolean) => http.deleteMedia(media.id, { force }).then(refreshLibrary);
+  const remove = async (force: boolean) => {
+    await http.deleteMedia(media.id, { force });
+    drafts.forget(media.id);
+    await refreshLibrary();
+  };
   return <ConfirmDelete name={media.name} consequence={CONSEQUENCES[media.origin]} remove={remove} onClose={onClose} />;
 }

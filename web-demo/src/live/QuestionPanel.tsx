@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { drafts } from '../app/drafts.ts';
 import { isViewOnly } from '../app/server.ts';
 import { submitting } from '../ui/Field.tsx';
 import { QuestionRow } from '../ui/QuestionRow.tsx';
@@ -17,13 +17,13 @@ function Answers({ feed, question }: { feed: Feed; question: string }) {
   );
 }
 
-function QuestionForm({ source: { name, question }, feed, run }: SourceParts) {
-  const [typed, setTyped] = useState<string>();
-  const text = typed ?? question ?? '';
+function QuestionForm({ source: { name, question, opened_at }, feed, run }: SourceParts) {
+  const typed = drafts.of(`${name}:${opened_at}`)<string | undefined>('question', undefined);
+  const text = typed.value ?? question ?? '';
   const ask = async (question: string) => {
     await updateSource(name, { question });
     feed.draft.value = undefined;
-    setTyped(undefined);
+    typed.value = undefined;
   };
   const isStanding = Boolean(question) && text.trim() === question;
   return (
@@ -33,7 +33,7 @@ function QuestionForm({ source: { name, question }, feed, run }: SourceParts) {
         placeholder="Such as: is anyone at the door?"
         value={text}
         canAsk={text.trim() !== ''}
-        onInput={setTyped}
+        onInput={(value) => (typed.value = value)}
         onStop={isStanding ? () => run(() => ask('')) : undefined}
       />
     </form>

@@ -1,14 +1,20 @@
-import { useState } from 'preact/hooks';
 import { LABEL_SUGGESTIONS } from '../review/LabelSuggestions.tsx';
 import { Field, submitting } from '../ui/Field.tsx';
 import type { Workspace } from '../viewer/workspace.ts';
 import type { PointedPrompt } from './pointedPrompt.ts';
 
-export function AddObject({ segmenter, review, propagator, pointed }: Workspace & { pointed: PointedPrompt }) {
-  const [label, setLabel] = useState('');
+export function AddObject({
+  segmenter,
+  review,
+  propagator,
+  keepDraft,
+  pointed,
+}: Workspace & { pointed: PointedPrompt }) {
+  const label = keepDraft('objectLabel', '');
   const fallbackLabel = pointed.label ?? 'object';
   const add = () => {
-    propagator.staged.add(label.trim() || fallbackLabel, pointed);
+    propagator.staged.add(label.value.trim() || fallbackLabel, pointed);
+    label.value = '';
     segmenter.clear();
     review.view.value?.select(undefined);
   };
@@ -18,8 +24,8 @@ export function AddObject({ segmenter, review, propagator, pointed }: Workspace 
         <input
           list={LABEL_SUGGESTIONS}
           placeholder={fallbackLabel}
-          value={label}
-          onInput={(event) => setLabel(event.currentTarget.value)}
+          value={label.value}
+          onInput={(event) => (label.value = event.currentTarget.value)}
         />
       </Field>
       <button class="primary" title={`${pointed.title}, as a new object`}>

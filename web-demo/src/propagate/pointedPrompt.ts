@@ -18,5 +18,7 @@ export function pointedPrompt(workspace: Workspace): PointedPrompt | undefined {
   const { title, shape, stored } = object;
   const look = stored ?? workspace.segmenter.settledMask.value;
   const isTracked = stored && workspace.review.view.value?.promptedRanks.value.has(stored.track);
-  return look && !isTracked ? { title, label: stored?.label, prompt: shape, look } : undefined;
+  return look && !isTracked
+    ? { title, label: stored?.label, prompt: shape, look: { box: look.box, rle: look.rle } }
+    : undefined;
 }

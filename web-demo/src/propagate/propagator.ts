@@ -1,17 +1,23 @@
 import { signal } from '@preact/signals';
+import type { Keep } from '../app/kept.ts';
 import { socket } from '../app/server.ts';
 import type { FramePrompt, PromptedObject, Quality, Track } from '../client/index.ts';
 import type { Review } from '../review/review.ts';
 import { objectColour } from '../ui/labelColour.ts';
-import { StagedObjects } from './stagedObjects.ts';
+import { type StagedObject, StagedObjects } from './stagedObjects.ts';
 
 /** Starts and corrects the tracking of masks, over the marked range or else the whole video. */
 export class Propagator {
-  readonly staged = new StagedObjects();
+  readonly staged: StagedObjects;
   /** Undefined leaves the choice to the server. */
   readonly quality = signal<Quality | undefined>(undefined);
 
-  constructor(private readonly review: Review) {}
+  constructor(
+    private readonly review: Review,
+    keepDraft: Keep,
+  ) {
+    this.staged = new StagedObjects(keepDraft<readonly StagedObject[]>('objects', []));
+  }
 
   /** The colour that a staged object will keep once it is tracked. */
   stagedColour(index: number): string {

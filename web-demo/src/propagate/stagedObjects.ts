@@ -15,7 +15,7 @@ export interface StagedObject {
 
 /** Objects that wait for the Track button, so that one pass over the video serves them all. */
 export class StagedObjects {
-  readonly all = signal<readonly StagedObject[]>([]);
+  constructor(readonly all = signal<readonly StagedObject[]>([])) {}
 
   add(label: string, prompt: StagedPrompt): void {
     this.all.value = [...this.all.value, { label, prompts: [prompt] }];

@@ -1,15 +1,15 @@
 import { Failure } from '../ui/Callout.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
-import type { Review } from './review.ts';
+import type { Workspace } from '../viewer/workspace.ts';
 import { SaveObject } from './SaveObject.tsx';
 
-export function DraftDialog({ review }: { review: Review }) {
+export function DraftDialog({ review, keepDraft }: Workspace) {
   const draft = review.draft.value;
   const close = () => (review.draft.value = undefined);
   if (!draft) return null;
   return (
     <Dialog title={`New box on frame ${draft.frame}`} onClose={close}>
-      <SaveObject autofocus review={review} shape={draft} onSaved={close} />
+      <SaveObject autofocus review={review} label={keepDraft('boxLabel', '')} shape={draft} onSaved={close} />
       <Failure message={review.editFailure.value} />
     </Dialog>
   );

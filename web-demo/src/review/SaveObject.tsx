@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import type { Signal } from '@preact/signals';
 import type { ObjectFields } from '../client/index.ts';
 import { Field, submitting } from '../ui/Field.tsx';
 import { useAction } from '../ui/useAction.ts';
@@ -8,28 +8,32 @@ import type { Review } from './review.ts';
 
 interface Props {
   review: Review;
+  label: Signal<string>;
   shape: Pick<ObjectFields, 'frame' | 'box' | 'rle'>;
   onSaved: () => void;
   autofocus?: boolean;
 }
 
 /** Puts a box or a mask into a new track, or into the selected one. */
-export function SaveObject({ review, shape, onSaved, autofocus }: Props) {
-  const [label, setLabel] = useState('');
+export function SaveObject({ review, label, shape, onSaved, autofocus }: Props) {
   const { busy, run } = useAction();
   const selected = review.view.value?.selected.value;
   const save = (target: Pick<ObjectFields, 'track' | 'label'>) =>
-    run(async () => (await review.saveObject({ ...shape, ...target })) && onSaved());
+    run(async () => {
+      if (!(await review.saveObject({ ...shape, ...target }))) return;
+      label.value = '';
+      onSaved();
+    });
   return (
-    <form class="stack" onSubmit={submitting(() => save({ label: label.trim() }))}>
+    <form class="stack" onSubmit={submitting(() => save({ label: label.value.trim() }))}>
       <div class="row bottom">
         <Field label="Label of a new track">
           <input
             required
             autofocus={autofocus}
             list={LABEL_SUGGESTIONS}
-            value={label}
-            onInput={(event) => setLabel(event.currentTarget.value)}
+            value={label.value}
+            onInput={(event) => (label.value = event.currentTarget.value)}
           />
         </Field>
         <button class="primary" disabled={busy}>

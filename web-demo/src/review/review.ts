@@ -1,4 +1,5 @@
-import { computed, effect, signal, untracked } from '@preact/signals';
+import { computed, effect, type Signal, signal, untracked } from '@preact/signals';
+import type { Keep } from '../app/kept.ts';
 import { Remote } from '../app/remote.ts';
 import { replaceRoute, route, viewerHref } from '../app/route.ts';
 import { http, socket } from '../app/server.ts';
@@ -10,15 +11,20 @@ import { LayerView } from './layerView.ts';
 
 const DRAWN_LAYER_NAME = 'Drawn';
 
+interface DrawnBox {
+  frame: number;
+  box: Box;
+}
+
 /** One media item's layers, annotations and history, and the edits to them. */
 export class Review {
   readonly layers = new Remote(() => http.listLayers(this.mediaId));
   readonly annotations = new Remote(() => http.listAnnotations(this.mediaId));
   readonly history = new Remote(() => http.getHistory(this.mediaId));
   /** What the next annotation or analysis covers. */
-  readonly marks = signal<Partial<FrameRange>>({});
+  readonly marks: Signal<Partial<FrameRange>>;
   /** A box that has been drawn, and awaits its track or label. */
-  readonly draft = signal<{ frame: number; box: Box } | undefined>(undefined);
+  readonly draft: Signal<DrawnBox | undefined>;
   readonly editFailure = signal<string | undefined>(undefined);
   /** Of a step whose effect the user might miss. */
   readonly outcome = signal<Outcome | undefined>(undefined);
@@ -39,7 +45,12 @@ export class Review {
   constructor(
     readonly mediaId: string,
     private readonly playhead: Playhead,
-  ) {}
+    keepDraft: Keep,
+    keepInTab: Keep,
+  ) {
+    this.marks = keepDraft('marks', {});
+    this.draft = keepInTab<DrawnBox | undefined>('box', undefined);
+  }
 
   /** Keeps it up to date, until the returned function is called. */
   start(): () => void {

@@ -1,4 +1,5 @@
-import { computed, type ReadonlySignal, signal } from '@preact/signals';
+import { computed, effect, type ReadonlySignal, type Signal, signal, untracked } from '@preact/signals';
+import type { Keep } from '../app/kept.ts';
 import { socket } from '../app/server.ts';
 import type { Mask, Prompt, PromptPoint, SuggestTimings } from '../client/index.ts';
 import { messageOf } from '../ui/format.ts';
@@ -20,7 +21,7 @@ export interface Selection {
 export class Segmenter {
   /** What a plain click adds: touch screens have no Alt key. */
   readonly clickLabel = signal<PromptPoint['label']>(1);
-  private readonly selection = signal<Selection | undefined>(undefined);
+  private readonly selection: Signal<Selection | undefined>;
   private request: AbortController | undefined;
 
   readonly visible = computed(() => {
@@ -34,7 +35,22 @@ export class Segmenter {
   constructor(
     private readonly mediaId: string,
     private readonly restingFrame: ReadonlySignal<number | null>,
-  ) {}
+    keep: Keep,
+  ) {
+    this.selection = keep<Selection | undefined>('mask', undefined);
+  }
+
+  /** Asks for the masks of a prompt that awaits them, also one kept from earlier, until the returned function is called. */
+  start(): () => void {
+    const stop = effect(() => {
+      const selection = this.visible.value;
+      if (selection?.pending && !this.request) untracked(() => void this.suggest(selection.frame, selection.prompt));
+    });
+    return () => {
+      stop();
+      this.abort();
+    };
+  }
 
   get prompt(): Prompt {
     return this.visible.value?.prompt ?? {};
@@ -53,11 +69,11 @@ export class Segmenter {
   }
 
   clear(): void {
-    this.request?.abort();
+    this.abort();
     this.selection.value = undefined;
   }
 
-  /** Changes the resting frame's prompt, and asks for its masks. */
+  /** Changes the resting frame's prompt. */
   amend(change: Prompt = {}): void {
     const frame = this.restingFrame.value;
     if (frame === null) return;
@@ -65,12 +81,16 @@ export class Segmenter {
     if (!prompt.points?.length && !prompt.box) return this.clear();
     // The previous masks stay until new ones come, so that refining does not flicker.
     const { candidates = [], chosenRank = 0 } = this.visible.value ?? {};
+    this.abort();
     this.selection.value = { frame, prompt, candidates, chosenRank, pending: true, latencyMs: {} };
-    void this.suggest(frame, prompt);
+  }
+
+  private abort(): void {
+    this.request?.abort();
+    this.request = undefined;
   }
 
   private async suggest(frame: number, prompt: Prompt): Promise<void> {
-    this.request?.abort();
     const { signal } = (this.request = new AbortController());
     const startedAtMs = performance.now();
     const received: Record<Mask['stage'], Mask[]> = { draft: [], final: [] };

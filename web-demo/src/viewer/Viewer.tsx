@@ -14,7 +14,7 @@ import { MediaNotices } from './MediaNotices.tsx';
 import { offeredTabs, type TabName, TABS } from './tabs.tsx';
 import { Toolbar } from './Toolbar.tsx';
 import './viewer.css';
-import { rememberPlace, type Workspace } from './workspace.ts';
+import { leaveWorkspace, type Workspace } from './workspace.ts';
 
 /** A clicked button that kept the focus would take Space away from play and pause. So would a field. */
 function keepFocusOffButtons(event: MouseEvent): void {
@@ -25,14 +25,16 @@ function keepFocusOffButtons(event: MouseEvent): void {
 }
 
 export function Viewer(workspace: Workspace) {
-  const { media, playhead, segmenter, review, conversation } = workspace;
-  const [wantedTab, setTab] = useState<TabName>(() => (review.layer.peek() ? 'Tracks' : 'Mask'));
+  const { media, playhead, segmenter, review, chosenTab } = workspace;
+  const [firstTab] = useState<TabName>(() => (review.layer.peek() ? 'Tracks' : 'Mask'));
+  const wantedTab = chosenTab.value ?? firstTab;
+  const setTab = (name: TabName) => (chosenTab.value = name);
   useEffect(() => review.start(), []);
   // Layers turn stale and fresh as the source goes and comes back.
   useEffect(() => void review.layers.refresh(), [media.missing]);
-  useEffect(() => () => segmenter.clear(), []);
-  useEffect(() => () => conversation.stop(), []);
-  useWindowEvent('pagehide', () => rememberPlace(workspace));
+  useEffect(() => segmenter.start(), []);
+  useEffect(() => () => leaveWorkspace(workspace), []);
+  useWindowEvent('pagehide', () => leaveWorkspace(workspace));
   const tabs = offeredTabs();
   const tab = tabs.includes(wantedTab) ? wantedTab : 'Tracks';
   const { Panel, Tool } = TABS[tab];
@@ -61,7 +63,7 @@ export function Viewer(workspace: Workspace) {
         </div>
       </aside>
       <LabelSuggestions review={review} />
-      <DraftDialog review={review} />
+      <DraftDialog {...workspace} />
       <Toast outcome={review.outcome} />
     </main>
   );

@@ -20,7 +20,7 @@ interface Tab {
 }
 
 function MaskTab(workspace: Workspace) {
-  const { media, segmenter, review } = workspace;
+  const { media, segmenter, review, keepDraft } = workspace;
   const [selection, mask] = [segmenter.visible.value, segmenter.settledMask.value];
   return (
     <>
@@ -31,6 +31,7 @@ function MaskTab(workspace: Workspace) {
           <h2>Keep in the layer</h2>
           <SaveObject
             review={review}
+            label={keepDraft('maskLabel', '')}
             shape={{ frame: selection.frame, rle: mask.rle }}
             onSaved={() => segmenter.clear()}
           />

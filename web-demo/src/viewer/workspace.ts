@@ -1,3 +1,6 @@
+import type { Signal } from '@preact/signals';
+import { drafts, tabState } from '../app/drafts.ts';
+import type { Keep } from '../app/kept.ts';
 import { socket } from '../app/server.ts';
 import { Conversation } from '../chat/conversation.ts';
 import type { Media } from '../client/index.ts';
@@ -7,6 +10,7 @@ import { Propagator } from '../propagate/propagator.ts';
 import { Review } from '../review/review.ts';
 import { Segmenter } from '../segment/segmenter.ts';
 import { Zoom } from '../timeline/zoom.ts';
+import type { TabName } from './tabs.tsx';
 
 /** What the parts of the viewer share. */
 export interface Workspace {
@@ -17,29 +21,38 @@ export interface Workspace {
   zoom: Zoom;
   conversation: Conversation;
   propagator: Propagator;
+  /** The side panel's tab, once one has been chosen. */
+  chosenTab: Signal<TabName | undefined>;
+  /** For what is typed about this item and not sent yet. */
+  keepDraft: Keep;
 }
 
-const placeKey = ({ id, version }: Media) => `frame:${id}:${version}`;
+/** A changed source has other frames, so nothing kept for the old one applies. */
+const ownerOf = ({ id, version }: Media) => `${id}:${version}`;
+const keptFrame = (media: Media) => tabState.of(ownerOf(media))('frame', 0);
 
-/** For a reload of this tab. */
-export function rememberPlace({ media, playhead }: Workspace): void {
-  sessionStorage.setItem(placeKey(media), String(playhead.wantedFrame.value));
+/** Notes the frame for the user's return, and ends what cannot go on unseen. */
+export function leaveWorkspace({ media, playhead, conversation }: Workspace): void {
+  keptFrame(media).value = playhead.wantedFrame.value;
+  conversation.stop();
 }
 
 export async function openWorkspace(media: Media): Promise<Workspace> {
+  const [keepDraft, keepInTab] = [drafts.of(ownerOf(media)), tabState.of(ownerOf(media))];
   const playhead = new Playhead(await loadFrameTimes(media));
-  playhead.seek(Number(sessionStorage.getItem(placeKey(media))) || 0);
-  sessionStorage.removeItem(placeKey(media));
-  const review = new Review(media.id, playhead);
+  playhead.seek(keptFrame(media).value);
+  const review = new Review(media.id, playhead, keepDraft, keepInTab);
   // They decide which tab opens first.
   await review.layers.refresh();
   return {
     media,
     playhead,
     review,
-    segmenter: new Segmenter(media.id, playhead.restingFrame),
+    segmenter: new Segmenter(media.id, playhead.restingFrame, keepInTab),
     zoom: new Zoom(playhead),
-    conversation: new Conversation(socket),
-    propagator: new Propagator(review),
+    conversation: new Conversation(socket, keepDraft),
+    propagator: new Propagator(review, keepDraft),
+    chosenTab: keepInTab<TabName | undefined>('tab', undefined),
+    keepDraft,
   };
 }
