@@ -1,5 +1,5 @@
 import { expect } from '@playwright/test';
-import { drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { BOX, drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
 
@@ -61,4 +61,22 @@ test('merging tracks that share frames asks first, and says what was dropped', a
   await app.button('Merge anyway').click();
   await expect(tracks).toHaveText([/cat/]);
   await expect(app.toast).toContainText('dropped 3 boxes');
+});
+
+test('outside Tracks, a drag or a key leaves the selected box alone', async ({ app, page, server, scratchDir }) => {
+  const media = await uploadBallClip(server, scratchDir);
+  await drawLayer(server, media, { cat: [0] });
+  await openFromLibrary(app, media);
+  const reviewer = new Reviewer(app);
+  await reviewer.tracks.getByRole('button').click();
+  await expect(reviewer.boxes).toHaveAttribute('data-frame', '0');
+  for (const tab of ['Chat', 'Annotations', 'Details']) {
+    await reviewer.openTab(tab);
+    await app.press({ x: 0.5, y: 0.5 }, { x: 0.55, y: 0.6 });
+    await page.keyboard.press('Backspace');
+  }
+  // An edit that follows shows that the server has dealt with all that was sent.
+  await reviewer.type('Layer name', 'Renamed');
+  await expect(page.getByLabel('Shown layer')).toContainText('Renamed');
+  expect(await reviewer.storedObjects(0)).toMatchObject([{ box: BOX }]);
 });

@@ -74,7 +74,7 @@ export class KeptValues {
   }
 
   private write(key: string, value: unknown, initial: unknown): void {
-    const isInitial = JSON.stringify(value) === JSON.stringify(initial);
+    const isInitial = value === initial || (initial !== undefined && JSON.stringify(value) === JSON.stringify(initial));
     const isStored = this.attempt((storage) => {
       if (isInitial) storage.removeItem(key);
       else storage.setItem(key, JSON.stringify({ savedAtMs: Date.now(), value } satisfies Entry));

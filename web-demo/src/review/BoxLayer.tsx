@@ -3,9 +3,9 @@ import { PromptMarks } from '../segment/PromptMarks.tsx';
 import type { Workspace } from '../viewer/workspace.ts';
 import { BoxGestures } from './boxGestures.ts';
 
-/** Lies over the picture: selects, moves and draws boxes. */
-export function BoxLayer({ media, playhead, review }: Workspace) {
-  const gestures = useMemo(() => new BoxGestures(media, playhead, review), [playhead, review]);
+/** Lies over the picture: selects boxes, and in a tab that edits them also moves and draws them. */
+export function BoxLayer({ media, playhead, review, sidePanel }: Workspace) {
+  const gestures = useMemo(() => new BoxGestures(media, playhead, review, sidePanel.editsObjects), [playhead, review]);
   return (
     <div class="pointer-layer" style={{ cursor: gestures.cursor.value }} {...gestures.handlers}>
       <PromptMarks media={media} box={gestures.draggedBox.value ?? review.draft.value?.box} />

@@ -1,5 +1,4 @@
-import { signal } from '@preact/signals';
-import { isViewOnly } from '../app/server.ts';
+import { type ReadonlySignal, signal } from '@preact/signals';
 import type { Box, Position } from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
 import * as pointer from '../player/pointer.ts';
@@ -23,6 +22,7 @@ export class BoxGestures {
     private readonly picture: pointer.PictureSize,
     private readonly playhead: Playhead,
     private readonly review: Review,
+    private readonly canEdit: ReadonlySignal<boolean>,
   ) {}
 
   readonly handlers = {
@@ -31,7 +31,7 @@ export class BoxGestures {
       if (frame !== null) this.press = { at: pointer.positionOf(event, this.picture), frame, hold: this.holdAt(event) };
     },
     onPointerMove: (event: PointerEvent) => {
-      if (isViewOnly.value) this.cursor.value = 'default';
+      if (!this.canEdit.value) this.cursor.value = 'default';
       else if (this.press) this.drag(this.press, event);
       else this.hover(event);
     },

@@ -36,7 +36,7 @@ const EDITING_HELP = {
 type Actions = Record<string, (() => unknown) | undefined>;
 
 /** The viewer's keys, and the button that lists them. */
-export function Shortcuts({ playhead, segmenter, review, zoom }: Workspace) {
+export function Shortcuts({ playhead, segmenter, review, zoom, sidePanel }: Workspace) {
   const [helping, setHelping] = useState(false);
   useWindowEvent('keydown', (event) => {
     const stepFrames = event.shiftKey ? LONG_STEP_FRAMES : 1;
@@ -58,9 +58,10 @@ export function Shortcuts({ playhead, segmenter, review, zoom }: Workspace) {
       '-': () => zoom.out(),
       '?': () => setHelping(true),
     };
+    const remove = () => sidePanel.editsObjects.value && review.deleteSelectedObject();
     const editing: Actions = {
-      Delete: view && (() => review.deleteSelectedObject()),
-      Backspace: view && (() => review.deleteSelectedObject()),
+      Delete: remove,
+      Backspace: remove,
       i: () => review.mark('first', playhead.wantedFrame.value),
       o: () => review.mark('last', playhead.wantedFrame.value),
       'Ctrl+z': () => review.travel(event.shiftKey ? 'redo' : 'undo'),

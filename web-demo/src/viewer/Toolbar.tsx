@@ -40,12 +40,12 @@ function LayerSelect({ review }: { review: Review }) {
   );
 }
 
-export function Toolbar({ onQueued, ...workspace }: Workspace & { onQueued: () => void }) {
-  const { media, review } = workspace;
+export function Toolbar(workspace: Workspace) {
+  const { media, review, sidePanel } = workspace;
   const [dialog, setDialog] = useState<'analyze' | 'export'>();
   const close = () => setDialog(undefined);
   const layer = review.layer.value;
-  const showNewLayer = (id: string) => review.showLayer(id).then(onQueued);
+  const showNewLayer = (id: string) => review.showLayer(id).then(() => sidePanel.open('Tracks'));
   return (
     <div class="viewer-title row wrap">
       <h1 class="grow ellipsis">{media.name}</h1>

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import { Picture } from '../player/Picture.tsx';
 import { ScrubBar } from '../player/ScrubBar.tsx';
 import { Transport } from '../player/Transport.tsx';
@@ -11,7 +11,7 @@ import { TabList } from '../ui/TabList.tsx';
 import { Toast } from '../ui/Toast.tsx';
 import { useWindowEvent } from '../ui/useWindowEvent.ts';
 import { MediaNotices } from './MediaNotices.tsx';
-import { offeredTabs, type TabName, TABS } from './tabs.tsx';
+import { TABS } from './tabs.tsx';
 import { Toolbar } from './Toolbar.tsx';
 import './viewer.css';
 import { leaveWorkspace, type Workspace } from './workspace.ts';
@@ -25,24 +25,20 @@ function keepFocusOffButtons(event: MouseEvent): void {
 }
 
 export function Viewer(workspace: Workspace) {
-  const { media, playhead, segmenter, review, chosenTab } = workspace;
-  const [firstTab] = useState<TabName>(() => (review.layer.peek() ? 'Tracks' : 'Mask'));
-  const wantedTab = chosenTab.value ?? firstTab;
-  const setTab = (name: TabName) => (chosenTab.value = name);
+  const { media, playhead, segmenter, review, sidePanel } = workspace;
   useEffect(() => review.start(), []);
   // Layers turn stale and fresh as the source goes and comes back.
   useEffect(() => void review.layers.refresh(), [media.missing]);
   useEffect(() => segmenter.start(), []);
   useEffect(() => () => leaveWorkspace(workspace), []);
   useWindowEvent('pagehide', () => leaveWorkspace(workspace));
-  const tabs = offeredTabs();
-  const tab = tabs.includes(wantedTab) ? wantedTab : 'Tracks';
+  const tab = sidePanel.tab.value;
   const { Panel, Tool } = TABS[tab];
   const view = review.view.value;
   return (
     <main class="viewer" onMouseDown={keepFocusOffButtons}>
       <div class="viewer-main">
-        <Toolbar {...workspace} onQueued={() => setTab('Tracks')} />
+        <Toolbar {...workspace} />
         <Picture media={media} playhead={playhead}>
           {view && <ResultCanvas media={media} view={view} />}
           <Tool {...workspace} />
@@ -57,7 +53,12 @@ export function Viewer(workspace: Workspace) {
       </div>
       <aside>
         <MediaNotices {...workspace} />
-        <TabList label="Side panel" names={tabs} chosen={tab} onChoose={setTab} />
+        <TabList
+          label="Side panel"
+          names={sidePanel.offered.value}
+          chosen={tab}
+          onChoose={(name) => sidePanel.open(name)}
+        />
         <div class="tab-panel" role="tabpanel" aria-label={tab}>
           <Panel {...workspace} />
         </div>

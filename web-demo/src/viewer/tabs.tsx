@@ -1,6 +1,5 @@
 import type { ComponentType } from 'preact';
 import { AnnotationsPanel } from '../annotations/AnnotationsPanel.tsx';
-import { isViewOnly } from '../app/server.ts';
 import { ChatPanel } from '../chat/ChatPanel.tsx';
 import { ObjectsPanel } from '../propagate/ObjectsPanel.tsx';
 import { StagedCanvas } from '../propagate/StagedCanvas.tsx';
@@ -11,6 +10,7 @@ import { MaskPanel } from '../segment/MaskPanel.tsx';
 import { SegmentLayer } from '../segment/SegmentLayer.tsx';
 import { TracksPanel } from '../tracks/TracksPanel.tsx';
 import { MediaDetails } from './MediaDetails.tsx';
+import type { TabName } from './sidePanel.ts';
 import type { Workspace } from './workspace.ts';
 
 interface Tab {
@@ -60,25 +60,15 @@ function DetailsTab({ media, review }: Workspace) {
   );
 }
 
-/** Masks cost the server an encoding of each frame, so they are made only for a question about an object. */
 function ChatTool(workspace: Workspace) {
-  const Tool = workspace.conversation.subjectKind.value === 'object' ? SegmentLayer : BoxLayer;
+  const Tool = workspace.sidePanel.showsClickedMask.value ? SegmentLayer : BoxLayer;
   return <Tool {...workspace} />;
 }
 
-/** The side panel's tabs, by their names, in order. */
-export const TABS = {
+export const TABS: Record<TabName, Tab> = {
   Tracks: { Panel: TracksPanel, Tool: BoxLayer },
   Mask: { Panel: MaskTab, Tool: MaskTool },
   Chat: { Panel: ChatPanel, Tool: ChatTool },
   Annotations: { Panel: AnnotationsPanel, Tool: BoxLayer },
   Details: { Panel: DetailsTab, Tool: BoxLayer },
-} satisfies Record<string, Tab>;
-
-export type TabName = keyof typeof TABS;
-
-const MODEL_TABS: TabName[] = ['Mask', 'Chat'];
-
-export function offeredTabs(): TabName[] {
-  return (Object.keys(TABS) as TabName[]).filter((name) => !(isViewOnly.value && MODEL_TABS.includes(name)));
-}
+};

@@ -1,4 +1,3 @@
-import type { Signal } from '@preact/signals';
 import { drafts, tabState } from '../app/drafts.ts';
 import type { Keep } from '../app/kept.ts';
 import { socket } from '../app/server.ts';
@@ -10,7 +9,7 @@ import { Propagator } from '../propagate/propagator.ts';
 import { Review } from '../review/review.ts';
 import { Segmenter } from '../segment/segmenter.ts';
 import { Zoom } from '../timeline/zoom.ts';
-import type { TabName } from './tabs.tsx';
+import { SidePanel } from './sidePanel.ts';
 
 /** What the parts of the viewer share. */
 export interface Workspace {
@@ -21,8 +20,7 @@ export interface Workspace {
   zoom: Zoom;
   conversation: Conversation;
   propagator: Propagator;
-  /** The side panel's tab, once one has been chosen. */
-  chosenTab: Signal<TabName | undefined>;
+  sidePanel: SidePanel;
   /** For what is typed about this item and not sent yet. */
   keepDraft: Keep;
 }
@@ -44,15 +42,17 @@ export async function openWorkspace(media: Media): Promise<Workspace> {
   const review = new Review(media.id, playhead, keepDraft, keepInTab);
   // They decide which tab opens first.
   await review.layers.refresh();
+  const conversation = new Conversation(socket, keepDraft);
+  const sidePanel = new SidePanel(review.layer.value ? 'Tracks' : 'Mask', conversation.subjectKind, keepInTab);
   return {
     media,
     playhead,
     review,
     segmenter: new Segmenter(media.id, playhead.restingFrame, keepInTab),
     zoom: new Zoom(playhead),
-    conversation: new Conversation(socket, keepDraft),
+    conversation,
     propagator: new Propagator(review, keepDraft),
-    chosenTab: keepInTab<TabName | undefined>('tab', undefined),
+    sidePanel,
     keepDraft,
   };
 }
