@@ -97,6 +97,12 @@ export class LayerView {
     this.hiddenLabels.value = toggled(this.hiddenLabels.value, label);
   }
 
+  /** Loosens the filters as far as the track needs. */
+  unhide({ label, score }: Track): void {
+    if (this.hiddenLabels.value.includes(label)) this.toggleLabel(label);
+    if (score < this.leastScore.value) this.leastScore.value = 0;
+  }
+
   /** Selects a track, and goes to its start unless it is on screen. */
   reveal({ track, first, spans }: Track): void {
     this.select(track);

@@ -5,8 +5,9 @@ import { replaceRoute, route, viewerHref } from '../app/route.ts';
 import { http, socket } from '../app/server.ts';
 import type { Box, EditDone, FrameRange, LayerEdits, MediaChange, ObjectFields } from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
-import { messageOf } from '../ui/format.ts';
+import { asSentence, messageOf } from '../ui/format.ts';
 import type { Outcome } from '../ui/Toast.tsx';
+import { type Direction, travelled } from './direction.ts';
 import { LayerView } from './layerView.ts';
 
 const DRAWN_LAYER_NAME = 'Drawn';
@@ -129,8 +130,32 @@ export class Review {
     if (frame !== null && object) void this.edit('object.delete', { frame, track: object.track });
   }
 
-  travel(direction: 'undo' | 'redo'): void {
-    void this.attempt(() => socket.request(direction, { media: this.mediaId }));
+  /** Undoes or redoes the user's last edit, says which it was, and shows where. */
+  async travel(direction: Direction): Promise<void> {
+    try {
+      const change = await socket.request(direction, { media: this.mediaId });
+      this.outcome.value = travelled(direction, change.description);
+      await this.reveal(change);
+    } catch (error) {
+      this.outcome.value = { tone: 'error', text: `Could not ${direction}. ${asSentence(messageOf(error))}` };
+    }
+  }
+
+  private async reveal({ layer, first, last, track }: MediaChange): Promise<void> {
+    const here = route.value;
+    // The user may have left while the answer was on its way.
+    if (here.page !== 'viewer' || here.mediaId !== this.mediaId) return;
+    if (layer) await this.showLayer(layer);
+    const frame = this.playhead.wantedFrame.value;
+    if (first !== undefined) this.playhead.seek(first <= frame && frame <= (last ?? first) ? frame : first);
+    const view = this.view.value;
+    if (!view || view.id !== layer || track === undefined) return;
+    await view.tracks.refresh();
+    const changed = view.tracksByNumber.value.get(track);
+    if (!changed) return;
+    view.unhide(changed);
+    if (first === undefined) view.reveal(changed);
+    else view.select(track);
   }
 
   private async createLayer(): Promise<void> {

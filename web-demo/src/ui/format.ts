@@ -52,6 +52,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The server's messages start in lower case, and have no full stop. */
+export function asSentence(text: string): string {
+  return text.replace(/^./, (first) => first.toUpperCase()).replace(/(?<![.?!])$/, '.');
+}
+
 /** A CSS length. */
 export function percent(part: number, whole: number): string {
   return `${(100 * part) / whole}%`;

@@ -18,7 +18,7 @@ function HistoryButton({ review, direction }: { review: Review; direction: 'undo
       icon={direction}
       label={label}
       disabled={!description}
-      onClick={() => review.travel(direction)}
+      onClick={() => void review.travel(direction)}
     />
   );
 }
