@@ -5,7 +5,7 @@ import { pointedPrompt } from './pointedPrompt.ts';
 import type { StagedObject } from './stagedObjects.ts';
 
 export function StagedRows(workspace: Workspace) {
-  const { playhead, segmenter, propagator } = workspace;
+  const { playhead, segmenter, propagator, unsaved } = workspace;
   const { staged } = propagator;
   const pointed = segmenter.visible.value && pointedPrompt(workspace);
   const row = (object: StagedObject, index: number) => (
@@ -30,7 +30,7 @@ export function StagedRows(workspace: Workspace) {
       ) : (
         <span class="tag">Not tracked yet</span>
       )}
-      <IconButton icon="close" label={`Remove ${object.label}`} onClick={() => staged.remove(object)} />
+      <IconButton icon="close" label={`Remove ${object.label}`} onClick={() => unsaved.dropObject(object)} />
     </ObjectRow>
   );
   return <>{staged.all.value.map(row)}</>;

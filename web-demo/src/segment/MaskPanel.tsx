@@ -61,14 +61,14 @@ function Result({ selection, segmenter }: { selection: Selection; segmenter: Seg
   );
 }
 
-export function MaskPanel({ segmenter }: { segmenter: Segmenter }) {
+export function MaskPanel({ segmenter, onClear }: { segmenter: Segmenter; onClear: () => void }) {
   const selection = segmenter.visible.value;
   return (
     <section class="stack" aria-label="Mask">
       <h2>Mask</h2>
       <div class="row">
         <Segmented label="What a click does" choices={CLICK_MODES} chosen={segmenter.clickLabel} />
-        <button type="button" disabled={!selection} onClick={() => segmenter.clear()}>
+        <button type="button" disabled={!selection} onClick={onClear}>
           Clear
         </button>
       </div>

@@ -7,6 +7,8 @@ import { messageOf } from '../ui/format.ts';
 export interface Selection {
   frame: number;
   prompt: Prompt;
+  /** The prompts that led to it, oldest first. */
+  earlier: Prompt[];
   /** Best first. While `pending`, they may still answer the prompt before. */
   candidates: Mask[];
   chosenRank: number;
@@ -21,7 +23,8 @@ export interface Selection {
 export class Segmenter {
   /** What a plain click adds: touch screens have no Alt key. */
   readonly clickLabel = signal<PromptPoint['label']>(1);
-  private readonly selection: Signal<Selection | undefined>;
+  /** On whichever frame. */
+  readonly selection: Signal<Selection | undefined>;
   private request: AbortController | undefined;
 
   readonly visible = computed(() => {
@@ -69,20 +72,33 @@ export class Segmenter {
   }
 
   clear(): void {
-    this.abort();
-    this.selection.value = undefined;
+    this.restore(undefined);
   }
 
-  /** Changes the resting frame's prompt. */
-  amend(change: Prompt = {}): void {
+  restore(selection: Selection | undefined): void {
+    this.abort();
+    this.selection.value = selection;
+  }
+
+  /** Changes the resting frame's prompt. With no change, it asks again. */
+  amend(change?: Prompt): void {
+    const { prompt, earlier = [] } = this.visible.value ?? {};
+    this.setPrompt({ ...prompt, ...change }, prompt && change ? [...earlier, prompt] : earlier);
+  }
+
+  /** Takes back the last point or box. */
+  stepBack(): void {
+    const { earlier = [] } = this.visible.value ?? {};
+    this.setPrompt(earlier.at(-1) ?? {}, earlier.slice(0, -1));
+  }
+
+  private setPrompt(prompt: Prompt, earlier: Prompt[]): void {
     const frame = this.restingFrame.value;
     if (frame === null) return;
-    const prompt = { ...this.prompt, ...change };
     if (!prompt.points?.length && !prompt.box) return this.clear();
     // The previous masks stay until new ones come, so that refining does not flicker.
     const { candidates = [], chosenRank = 0 } = this.visible.value ?? {};
-    this.abort();
-    this.selection.value = { frame, prompt, candidates, chosenRank, pending: true, latencyMs: {} };
+    this.restore({ frame, prompt, earlier, candidates, chosenRank, pending: true, latencyMs: {} });
   }
 
   private abort(): void {

@@ -5,6 +5,7 @@ import { Facts } from '../ui/Facts.tsx';
 import { IconButton } from '../ui/Icon.tsx';
 import { useWindowEvent } from '../ui/useWindowEvent.ts';
 import { isTaken, keyName } from './keys.ts';
+import { nextStep } from './undo.ts';
 import type { Workspace } from './workspace.ts';
 
 const LONG_STEP_FRAMES = 10;
@@ -20,9 +21,9 @@ const VIEWING_HELP = {
 };
 
 const EDITING_HELP = {
-  'Remove the selected box from this frame': 'Delete',
+  'Remove the unsaved mask, or else the selected box': 'Delete',
   'Mark the start or the end of a range': 'I O',
-  Undo: 'Ctrl Z',
+  'Undo the last point, or else your last edit': 'Ctrl Z',
   Redo: 'Ctrl Shift Z',
   'Select a box, or add a point to a mask': 'Click',
   'Exclude an area, or remove a point': 'Alt Click',
@@ -36,7 +37,8 @@ const EDITING_HELP = {
 type Actions = Record<string, (() => unknown) | undefined>;
 
 /** The viewer's keys, and the button that lists them. */
-export function Shortcuts({ playhead, segmenter, review, zoom, sidePanel }: Workspace) {
+export function Shortcuts(workspace: Workspace) {
+  const { playhead, segmenter, review, zoom, sidePanel, unsaved } = workspace;
   const [helping, setHelping] = useState(false);
   useWindowEvent('keydown', (event) => {
     const stepFrames = event.shiftKey ? LONG_STEP_FRAMES : 1;
@@ -50,7 +52,7 @@ export function Shortcuts({ playhead, segmenter, review, zoom, sidePanel }: Work
       ArrowUp: view && (() => view.selectNeighbour(-1)),
       ArrowDown: view && (() => view.selectNeighbour(1)),
       Escape: () => {
-        segmenter.clear();
+        unsaved.dropMask();
         view?.select(undefined);
       },
       '+': () => zoom.in(),
@@ -58,17 +60,22 @@ export function Shortcuts({ playhead, segmenter, review, zoom, sidePanel }: Work
       '-': () => zoom.out(),
       '?': () => setHelping(true),
     };
-    const remove = () => sidePanel.editsObjects.value && review.deleteSelectedObject();
+    // A held key would run on from the unsaved mask into what is stored.
+    const once = (action: () => unknown) => () => event.repeat || action();
+    const remove = once(() =>
+      unsaved.areShown.value ? unsaved.dropShown() : sidePanel.editsObjects.value && review.deleteSelectedObject(),
+    );
+    const choose = (rank: number) => () => unsaved.shownMask.value && segmenter.choose(rank);
     const editing: Actions = {
       Delete: remove,
       Backspace: remove,
       i: () => review.mark('first', playhead.wantedFrame.value),
       o: () => review.mark('last', playhead.wantedFrame.value),
-      'Ctrl+z': () => review.travel(event.shiftKey ? 'redo' : 'undo'),
-      'Ctrl+y': () => review.travel('redo'),
-      '1': () => segmenter.choose(0),
-      '2': () => segmenter.choose(1),
-      '3': () => segmenter.choose(2),
+      'Ctrl+z': once(() => nextStep(workspace, event.shiftKey ? 'redo' : 'undo')?.take()),
+      'Ctrl+y': once(() => nextStep(workspace, 'redo')?.take()),
+      '1': choose(0),
+      '2': choose(1),
+      '3': choose(2),
     };
     const action = (isViewOnly.value ? viewing : { ...viewing, ...editing })[keyName(event)];
     if (!action || isTaken(event)) return;

@@ -1,26 +1,20 @@
 import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
 import { isViewOnly } from '../app/server.ts';
+import type { Direction } from '../review/direction.ts';
 import { ExportDialog } from '../review/ExportDialog.tsx';
 import type { Review } from '../review/review.ts';
 import { Icon, IconButton } from '../ui/Icon.tsx';
 import { Shortcuts } from './Shortcuts.tsx';
+import { nextStep } from './undo.ts';
 import type { Workspace } from './workspace.ts';
 
 const HISTORY_NAMES = { undo: 'Undo', redo: 'Redo' };
 
-function HistoryButton({ review, direction }: { review: Review; direction: 'undo' | 'redo' }) {
-  const description = review.history.data.value?.[direction];
+function HistoryButton({ direction, ...workspace }: Workspace & { direction: Direction }) {
+  const { description, take } = nextStep(workspace, direction) ?? {};
   const label = `${HISTORY_NAMES[direction]}${description ? `: ${description}` : ''}`;
-  return (
-    <IconButton
-      repeats
-      icon={direction}
-      label={label}
-      disabled={!description}
-      onClick={() => void review.travel(direction)}
-    />
-  );
+  return <IconButton repeats icon={direction} label={label} disabled={!description} onClick={() => take?.()} />;
 }
 
 function LayerSelect({ review }: { review: Review }) {
@@ -52,8 +46,8 @@ export function Toolbar(workspace: Workspace) {
       {layer && <LayerSelect review={review} />}
       {!isViewOnly.value && (
         <div>
-          <HistoryButton review={review} direction="undo" />
-          <HistoryButton review={review} direction="redo" />
+          <HistoryButton {...workspace} direction="undo" />
+          <HistoryButton {...workspace} direction="redo" />
         </div>
       )}
       <button

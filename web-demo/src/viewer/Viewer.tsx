@@ -13,6 +13,7 @@ import { useWindowEvent } from '../ui/useWindowEvent.ts';
 import { MediaNotices } from './MediaNotices.tsx';
 import { TABS } from './tabs.tsx';
 import { Toolbar } from './Toolbar.tsx';
+import { keepStepsInOrder } from './undo.ts';
 import './viewer.css';
 import { leaveWorkspace, type Workspace } from './workspace.ts';
 
@@ -30,6 +31,7 @@ export function Viewer(workspace: Workspace) {
   // Layers turn stale and fresh as the source goes and comes back.
   useEffect(() => void review.layers.refresh(), [media.missing]);
   useEffect(() => segmenter.start(), []);
+  useEffect(() => keepStepsInOrder(workspace), []);
   useEffect(() => () => leaveWorkspace(workspace), []);
   useWindowEvent('pagehide', () => leaveWorkspace(workspace));
   const tab = sidePanel.tab.value;

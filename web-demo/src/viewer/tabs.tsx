@@ -20,11 +20,11 @@ interface Tab {
 }
 
 function MaskTab(workspace: Workspace) {
-  const { media, segmenter, review, keepDraft } = workspace;
+  const { media, segmenter, review, unsaved, keepDraft } = workspace;
   const [selection, mask] = [segmenter.visible.value, segmenter.settledMask.value];
   return (
     <>
-      <MaskPanel segmenter={segmenter} />
+      <MaskPanel segmenter={segmenter} onClear={() => unsaved.dropMask()} />
       {media.kind === 'video' && <ObjectsPanel {...workspace} />}
       {selection && mask && (
         <section class="stack" aria-label="Keep in the layer">

@@ -10,6 +10,7 @@ import { Review } from '../review/review.ts';
 import { Segmenter } from '../segment/segmenter.ts';
 import { Zoom } from '../timeline/zoom.ts';
 import { SidePanel } from './sidePanel.ts';
+import { UnsavedMasks } from './unsavedMasks.ts';
 
 /** What the parts of the viewer share. */
 export interface Workspace {
@@ -21,6 +22,7 @@ export interface Workspace {
   conversation: Conversation;
   propagator: Propagator;
   sidePanel: SidePanel;
+  unsaved: UnsavedMasks;
   /** For what is typed about this item and not sent yet. */
   keepDraft: Keep;
 }
@@ -42,17 +44,20 @@ export async function openWorkspace(media: Media): Promise<Workspace> {
   const review = new Review(media.id, playhead, keepDraft, keepInTab);
   // They decide which tab opens first.
   await review.layers.refresh();
+  const segmenter = new Segmenter(media.id, playhead.restingFrame, keepInTab);
+  const propagator = new Propagator(review, keepDraft);
   const conversation = new Conversation(socket, keepDraft);
   const sidePanel = new SidePanel(review.layer.value ? 'Tracks' : 'Mask', conversation.subjectKind, keepInTab);
   return {
     media,
     playhead,
     review,
-    segmenter: new Segmenter(media.id, playhead.restingFrame, keepInTab),
+    segmenter,
     zoom: new Zoom(playhead),
     conversation,
-    propagator: new Propagator(review, keepDraft),
+    propagator,
     sidePanel,
+    unsaved: new UnsavedMasks(playhead, sidePanel, segmenter, propagator.staged),
     keepDraft,
   };
 }
