@@ -2,6 +2,7 @@ import { expect } from '@playwright/test';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ballAt, drawBallClip, FRAMES, FRAMES_PER_SECOND, measureOverlay } from './support/ballClip.ts';
+import { openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
 import { countFrames } from './support/ffmpeg.ts';
 import { test } from './support/fixtures.ts';
 import { playAndListMismatches } from './support/playback.ts';
@@ -29,11 +30,7 @@ test('click, track, correct and export', async ({ app, page, scratchDir }) => {
     await expect.poll(() => ballIou(frame), { message: `frame ${frame}` }).toBeGreaterThan(LEAST_IOU);
   };
   const expectJobsDone = async (count: number) => {
-    const states = async () => (await reviewer.http.listJobs()).map(({ state, error }) => error?.message ?? state);
-    await expect
-      .poll(states, { timeout: ANALYSIS_LIMIT_MS })
-      .not.toContainEqual(expect.stringMatching(/^(queued|running)$/));
-    expect(await states()).toEqual(Array(count).fill('done'));
+    await reviewer.expectJobsDone(count);
     await expect(job).toBeHidden();
   };
   const clip = join(scratchDir, 'ball.mp4');
@@ -134,4 +131,43 @@ test('a detected track starts a mask in a layer of its own, which can be refined
 
   await page.getByRole('link', { name: 'Jobs' }).click();
   await expect(page.getByRole('list', { name: 'Finished' })).toContainText(/Done\s*Mask tracking/);
+});
+
+test('Correct replaces a saved mask, and keeps to the followed range whatever is marked', async ({
+  app,
+  page,
+  server,
+  scratchDir,
+}) => {
+  const reviewer = new Reviewer(app);
+  const mark = async (first: number, last: number) => {
+    for (const [key, frame] of [
+      ['i', first],
+      ['o', last],
+    ] as const) {
+      await app.goToFrame(frame);
+      await page.keyboard.press(key);
+    }
+  };
+  await openFromLibrary(app, await uploadBallClip(server, scratchDir));
+  await mark(10, 14);
+  await app.clickMask(ballAt(14).centre);
+  await app.button('Add object').click();
+  await app.button('Track').click();
+  await reviewer.expectJobsDone(1);
+  const layer = await page.getByLabel('Shown layer').inputValue();
+
+  await app.goToFrame(12);
+  await page.keyboard.press('ArrowDown');
+  await app.press(...AROUND_ROCKET);
+  await app.expectMask('final');
+  await app.button(/^Save into/).click();
+  await expect.poll(() => reviewer.storedObjects(12)).toMatchObject([{ source: 'human' }]);
+
+  await mark(8, 12);
+  await app.clickMask(ballAt(12).centre);
+  await app.button('Correct').click();
+  await reviewer.expectJobsDone(2);
+  expect(await server.http.listTracks(layer)).toMatchObject([{ first: 10, last: 14 }]);
+  await expect.poll(async () => (await measureOverlay(reviewer.boxes, 12)).iou).toBeGreaterThan(LEAST_IOU);
 });

@@ -49,6 +49,16 @@ export class Reviewer {
     return this.framesDone(job);
   }
 
+  /** A failure ends the long wait at once, with its message. */
+  async expectJobsDone(count: number): Promise<void> {
+    const states = async () => (await this.http.listJobs()).map(({ state, error }) => error?.message ?? state);
+    await expect.poll(states).toHaveLength(count);
+    await expect
+      .poll(states, { timeout: ANALYSIS_LIMIT_MS })
+      .not.toContainEqual(expect.stringMatching(/^(queued|running)$/));
+    expect(await states()).toEqual(Array(count).fill('done'));
+  }
+
   /** From the server, in the layer that is shown. */
   async storedObjects(frame: number): Promise<FrameResult['objects']> {
     const layer = await this.app.page.getByLabel('Shown layer').inputValue();

@@ -34,7 +34,7 @@ export function TrackControls({ playhead, review, propagator, action }: Workspac
       </div>
       {isMarked ? (
         <div class="row">
-          <small class="grow muted">{`Frames ${marks.first ?? 0} – ${marks.last ?? playhead.times.lastFrame} only.`}</small>
+          <small class="grow muted">{`Track covers frames ${marks.first ?? 0} – ${marks.last ?? playhead.times.lastFrame} only.`}</small>
           <button type="button" onClick={() => (review.marks.value = {})}>
             Whole video
           </button>

@@ -1,12 +1,12 @@
 import { signal } from '@preact/signals';
 import type { Keep } from '../app/kept.ts';
 import { socket } from '../app/server.ts';
-import type { FramePrompt, PromptedObject, Quality, Track } from '../client/index.ts';
+import type { FramePrompt, FrameRange, PromptedObject, Quality, Track } from '../client/index.ts';
 import type { Review } from '../review/review.ts';
 import { objectColour } from '../ui/labelColour.ts';
 import { type StagedObject, StagedObjects } from './stagedObjects.ts';
 
-/** Starts and corrects the tracking of masks, over the marked range or else the whole video. */
+/** Starts and corrects the tracking of masks. */
 export class Propagator {
   readonly staged: StagedObjects;
   /** Undefined leaves the choice to the server. */
@@ -24,12 +24,15 @@ export class Propagator {
     return objectColour(this.promptedTrackCount + index);
   }
 
+  /** Over the marked range, or else the whole video. */
   async trackStaged(): Promise<void> {
     const staged = this.staged.all.value;
-    await this.propagate(staged.map(({ label, prompts }) => ({ label, prompts: prompts.map(({ prompt }) => prompt) })));
+    const objects = staged.map(({ label, prompts }) => ({ label, prompts: prompts.map(({ prompt }) => prompt) }));
+    await this.propagate(objects, this.review.marks.value);
     this.staged.remove(...staged);
   }
 
+  /** It sends no range, so the server keeps to the one that the track was followed over. */
   async correct({ track, label }: Track, prompt: FramePrompt): Promise<void> {
     await this.propagate([{ track, label, prompts: [prompt] }]);
   }
@@ -38,7 +41,7 @@ export class Propagator {
     return this.review.view.value?.prompts.data.value?.length ?? 0;
   }
 
-  private async propagate(objects: PromptedObject[]): Promise<void> {
+  private async propagate(objects: PromptedObject[], range?: Partial<FrameRange>): Promise<void> {
     const { review } = this;
     const { layer } = await socket.request('propagate', {
       media: review.mediaId,
@@ -46,7 +49,7 @@ export class Propagator {
       // Tracked masks share a layer, and stay out of one that holds detections.
       layer: this.promptedTrackCount > 0 ? review.view.value?.id : undefined,
       quality: this.quality.value,
-      ...review.marks.value,
+      ...range,
     });
     await review.showLayer(layer);
     await review.view.value?.prompts.refresh();
