@@ -1,6 +1,7 @@
 import { expect } from '@playwright/test';
 import { join } from 'node:path';
 import { FIRST_MASK_LIMIT_MS } from './support/app.ts';
+import { openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
 import { drawSceneClip } from './support/sceneClip.ts';
@@ -92,4 +93,21 @@ test('questions about a frame, a range and an object are answered, stopped and r
     await expectAnswered('1 image');
     await expect(turns).toHaveCount(2);
   });
+});
+
+test('questions about ranges go on past the limit on pictures', async ({ app, page, server, scratchDir }) => {
+  await server.start({ FRAMEWIRE_MAX_CHAT_IMAGES: '4' });
+  await page.reload();
+  await openFromLibrary(app, await uploadBallClip(server, scratchDir));
+  const reviewer = new Reviewer(app);
+  const turns = page.getByRole('article');
+  await reviewer.openTab('Chat');
+  await app.button('Range').click();
+  for (const [index, last] of ['20', '30'].entries()) {
+    await page.getByLabel('To frame').fill(last);
+    await reviewer.type('Question', 'Is it day? Answer yes or no.');
+    await expect(turns.nth(index)).toHaveAttribute('aria-busy', 'false', { timeout: FIRST_MASK_LIMIT_MS });
+  }
+  await expect(page.getByRole('alert')).toBeHidden();
+  await expect(turns.last()).toContainText('the model no longer sees the oldest question');
 });

@@ -9,16 +9,16 @@ const text = (text: string) => ({ type: 'text', text });
 function setUp() {
   const requests: (ChatRequest & {
     say(text: string, type?: 'reasoning'): void;
-    finish(): void;
+    finish(done?: object): void;
     fail(error: Error): void;
   })[] = [];
   const request = (_op: string, fields: ChatRequest, { onEvent, signal }: RequestOptions<'chat'>) =>
-    new Promise<void>((finish, fail) => {
+    new Promise((finish, fail) => {
       signal?.addEventListener('abort', () => fail(cancelledError()));
       requests.push({
         ...fields,
         say: (text, type) => onEvent?.({ id: 1, type: type ?? 'token', text }),
-        finish,
+        finish: (done = { finish_reason: 'stop' }) => finish(done),
         fail,
       });
     });
@@ -85,4 +85,39 @@ test('the end of a discarded turn leaves the new conversation alone', async () =
   void conversation.ask('b', frame(1));
   await discarded;
   expect(conversation.turns.value).toMatchObject([{ question: 'b', state: 'answering', showsSubject: true }]);
+});
+
+/** A model with room for `mostMessages`. Asked for more, it does what `whenFull` does. */
+function setUpSmallModel(mostMessages: number, whenFull: () => object) {
+  const answered: ChatRequest['messages'][] = [];
+  const request = async (_op: string, { messages }: ChatRequest, { onEvent }: RequestOptions<'chat'>) => {
+    await Promise.resolve();
+    onEvent?.({ id: 1, type: 'token', text: 'Yes' });
+    if (messages.length > mostMessages || JSON.stringify(messages).includes('huge')) return whenFull();
+    answered.push(messages);
+    return { finish_reason: 'stop' };
+  };
+  return { answered, conversation: new Conversation({ request } as never, (_name, initial) => signal(initial)) };
+}
+
+function refuse(): never {
+  throw new FramewireError('context_exceeded', 'see `max_chat_images`');
+}
+
+test.each([
+  ['refuses', refuse],
+  ['cuts the reply short', () => ({ finish_reason: 'length', usage: { completion_tokens: 1 } })],
+])('when a full model %s, the oldest turns go and the subject stays', async (_, whenFull) => {
+  const { conversation, answered } = setUpSmallModel(7, whenFull);
+  for (const question of 'abcdef') await conversation.ask(question, frame(1));
+  expect(conversation.turns.value.map(({ reply }) => reply)).toEqual(Array(6).fill('Yes'));
+  expect(answered.map((messages) => messages.length)).toEqual([1, 3, 5, 7, 5, 7]);
+  expect(answered.at(-1)?.[0]?.content).toEqual([frame(1).part, text('c')]);
+});
+
+test('a question that is too long by itself says so plainly, and costs no history', async () => {
+  const { conversation, answered } = setUpSmallModel(Infinity, refuse);
+  for (const question of ['a', 'huge', 'b']) await conversation.ask(question, frame(1));
+  expect(conversation.turns.value[1]?.failure).toMatch(/Shorten it/);
+  expect(answered.at(-1)).toHaveLength(3);
 });

@@ -41,6 +41,9 @@ export function TurnView({ turn, playhead, onRetry }: Props) {
       <p class="reply">{turn.reply}</p>
       {turn.state === 'stopped' && <small class="muted">Stopped</small>}
       {turn.done && <Outcome {...turn.done} />}
+      {turn.done && turn.forgottenTurns > 0 && (
+        <small class="muted">{`To make room, the model no longer sees the oldest ${turn.forgottenTurns === 1 ? 'question' : `${turn.forgottenTurns} questions`}.`}</small>
+      )}
       <Failure message={turn.failure} onRetry={onRetry} />
     </article>
   );

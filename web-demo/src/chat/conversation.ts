@@ -6,6 +6,7 @@ import {
   type ClipPart,
   type FramePart,
   type FrameRange,
+  hasCode,
   type SocketClient,
 } from '../client/index.ts';
 import { messageOf } from '../ui/format.ts';
@@ -25,15 +26,31 @@ export interface Turn {
   question: string;
   reply: string;
   state: 'answering' | 'done' | 'stopped' | 'failed';
+  /** How many of the oldest turns the model had no room for. */
+  forgottenTurns: number;
   done?: ChatDone;
   failure?: string;
 }
 
+const TOO_LONG = 'This question is more than the model can take in. Shorten it, or ask about one frame.';
+/** A reply that is cut off sooner than this was crowded out by the turns before it. */
+const LEAST_ROOM_TOKENS = 200;
+
+const wasCrowdedOut = ({ finish_reason, usage }: ChatDone) =>
+  finish_reason === 'length' && usage.completion_tokens < LEAST_ROOM_TOKENS;
+
 /** A turn that got no reply stays on screen, but the model never hears of it again. */
 const isHistory = ({ state, reply }: Turn) => state !== 'failed' && reply !== '';
 
-function questionOf({ subject, showsSubject, question }: Turn): ChatMessage {
-  return { role: 'user', content: [...(showsSubject ? [subject.part] : []), { type: 'text', text: question }] };
+function messagesOf(turns: Turn[]): ChatMessage[] {
+  return turns.flatMap(({ subject, showsSubject, question, reply }, index): ChatMessage[] => [
+    // The turn that first showed the subject may have been forgotten.
+    {
+      role: 'user',
+      content: [...(showsSubject || index === 0 ? [subject.part] : []), { type: 'text', text: question }],
+    },
+    ...(reply ? [{ role: 'assistant' as const, content: reply }] : []),
+  ]);
 }
 
 /** Questions and replies. Earlier turns go back unchanged, so that the server can reuse their work. */
@@ -58,23 +75,15 @@ export class Conversation {
     if (this.isAnswering.value) return;
     const history = this.ended.value.filter(isHistory);
     const showsSubject = JSON.stringify(history.at(-1)?.subject.part) !== JSON.stringify(subject.part);
-    const turn: Turn = { subject, showsSubject, question, reply: '', state: 'answering' };
+    const forgottenTurns = history.at(-1)?.forgottenTurns ?? 0;
+    const turn: Turn = { subject, showsSubject, question, reply: '', state: 'answering', forgottenTurns };
     const { signal } = (this.request = new AbortController());
-    this.answering.value = turn;
-    const earlier = history.flatMap((past): ChatMessage[] => [
-      questionOf(past),
-      { role: 'assistant', content: past.reply },
-    ]);
     try {
-      const done = await this.socket.request(
-        'chat',
-        // Greedy, because a small model that samples makes things up about the picture.
-        { messages: [...earlier, questionOf(turn)], temperature: 0 },
-        { onEvent: ({ type, text }) => type === 'token' && this.append(text), signal },
-      );
+      const done = await this.answer(turn, history, signal);
       if (!signal.aborted) this.end({ state: 'done', done });
     } catch (error) {
-      if (!signal.aborted) this.end({ state: 'failed', failure: messageOf(error) });
+      const failure = hasCode(error, 'context_exceeded') ? TOO_LONG : messageOf(error);
+      if (!signal.aborted) this.end({ state: 'failed', failure });
     }
   }
 
@@ -95,6 +104,26 @@ export class Conversation {
   clear(): void {
     this.stop();
     this.ended.value = [];
+  }
+
+  /** Forgets old turns until there is room. Half go at once, so that the server can reuse the rest for a while. */
+  private async answer(turn: Turn, history: Turn[], signal: AbortSignal): Promise<ChatDone> {
+    signal.throwIfAborted();
+    this.answering.value = turn;
+    const remembered = history.slice(turn.forgottenTurns);
+    try {
+      const done = await this.socket.request(
+        'chat',
+        // Greedy, because a small model that samples makes things up about the picture.
+        { messages: messagesOf([...remembered, turn]), temperature: 0 },
+        { onEvent: ({ type, text }) => type === 'token' && this.append(text), signal },
+      );
+      if (remembered.length === 0 || !wasCrowdedOut(done)) return done;
+    } catch (error) {
+      if (remembered.length === 0 || !hasCode(error, 'context_exceeded')) throw error;
+    }
+    const forgottenTurns = turn.forgottenTurns + Math.ceil(remembered.length / 2);
+    return this.answer({ ...turn, forgottenTurns }, history, signal);
   }
 
   private append(text: string): void {
