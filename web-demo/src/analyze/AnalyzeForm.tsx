@@ -1,11 +1,11 @@
-import { useId, useState } from 'preact/hooks';
+import { useId, useRef, useState } from 'preact/hooks';
 import { http } from '../app/server.ts';
 import type { AnalysisOptions, AnalysisSettings, FrameRange, Preset, PresetFields } from '../client/index.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { NumberField, ScoreSlider, submitting } from '../ui/Field.tsx';
 import { RangeFields } from '../ui/RangeFields.tsx';
 import { useAction } from '../ui/useAction.ts';
-import { type Catalogue, type Choices, choicesOf, optionsOf } from './choices.ts';
+import { type Catalogue, choicesOf, optionsOf, type Overrides, overridesOf } from './choices.ts';
 import { LabelPicker } from './LabelPicker.tsx';
 import { PresetPicker } from './PresetPicker.tsx';
 import { SavePreset } from './SavePreset.tsx';
@@ -22,31 +22,28 @@ interface Props {
 
 export function AnalyzeForm({ catalogue, defaultPreset, settings, initialRange, reloadPresets, submit }: Props) {
   const { presets, times } = catalogue;
-  const [edited, setChoices] = useState<Choices>(
-    settings
-      ? {
-          preset: settings.preset,
-          threshold: settings.threshold,
-          stride: settings.stride,
-          labels: settings.labels ?? [],
-        }
-      : choicesOf(defaultPreset),
-  );
+  const findPreset = (name?: string) => presets.find((preset) => preset.name === name);
+  const [presetName, setPresetName] = useState(settings?.preset);
+  const [overrides, setOverrides] = useState<Overrides>(settings ? overridesOf(settings, findPreset(presetName)) : {});
   const [range, setRange] = useState(initialRange);
   const { busy, failure, run } = useAction();
   const formId = useId();
+  const form = useRef<HTMLFormElement>(null);
   // The chosen preset may have been deleted.
-  const preset = presets.find(({ name }) => name === edited.preset) ?? defaultPreset;
-  const choices = { ...edited, preset: preset.name };
-  const change = (changed: Partial<Choices>) => setChoices({ ...choices, ...changed });
+  const preset = findPreset(presetName) ?? defaultPreset;
+  const choices = choicesOf(preset, overrides);
+  const change = (changed: Overrides) => setOverrides({ ...overrides, ...changed });
   const savePreset = async (name: string, fields: PresetFields) => {
     await http.savePreset(name, fields).then(reloadPresets);
-    change({ preset: name });
+    setPresetName(name);
+    // They are the preset's own now.
+    setOverrides({});
   };
   const isVideo = times.lastFrame > 0;
   return (
     <>
       <form
+        ref={form}
         id={formId}
         class="stack"
         onSubmit={submitting(() => run(() => submit(optionsOf(choices, range, catalogue))))}
@@ -54,8 +51,8 @@ export function AnalyzeForm({ catalogue, defaultPreset, settings, initialRange, 
         <PresetPicker
           presets={presets}
           chosen={preset.name}
-          onChoose={(chosen) => setChoices(choicesOf(chosen))}
-          onDelete={({ name }) => run(() => http.deletePreset(name).then(reloadPresets))}
+          onChoose={({ name }) => setPresetName(name)}
+          onDelete={({ name }) => http.deletePreset(name).then(reloadPresets)}
         />
         {isVideo && (
           <RangeFields times={times} range={range} onInput={setRange} fallback={{ first: 0, last: times.lastFrame }} />
@@ -71,8 +68,20 @@ export function AnalyzeForm({ catalogue, defaultPreset, settings, initialRange, 
           />
         )}
         <ScoreSlider label="Threshold" value={choices.threshold} onInput={(threshold) => change({ threshold })} />
+        <button
+          type="button"
+          disabled={(overrides.labels ?? overrides.threshold) === undefined}
+          onClick={() => setOverrides({ stride: overrides.stride })}
+        >
+          Use the preset's labels and threshold
+        </button>
       </form>
-      <SavePreset base={preset} choices={choices} onSave={(name, fields) => run(() => savePreset(name, fields))} />
+      <SavePreset
+        base={preset}
+        choices={choices}
+        checkChoices={() => form.current?.reportValidity() ?? false}
+        onSave={savePreset}
+      />
       <Failure message={failure} />
       <footer class="row">
         <button class="primary" form={formId} disabled={busy}>

@@ -1,4 +1,4 @@
-import { useId } from 'preact/hooks';
+import { useId, useState } from 'preact/hooks';
 import { Field } from '../ui/Field.tsx';
 import { Icon } from '../ui/Icon.tsx';
 
@@ -10,11 +10,17 @@ interface Props {
 
 export function LabelPicker({ known, chosen, onChange }: Props) {
   const listId = useId();
-  const add = (input: HTMLInputElement) => {
-    const typed = input.value.trim().toLowerCase();
-    const label = known.find((name) => name.toLowerCase() === typed);
+  const [complaint, setComplaint] = useState<string>();
+  const complain = (input: HTMLInputElement, typed?: string) => {
+    const message = typed && `The detector has no label “${typed}”. Choose one from the list.`;
     // This also holds the form back, so that a misspelt label is not taken for "everything".
-    input.setCustomValidity(label || !typed ? '' : 'The detector has no such label. Choose one from the list.');
+    input.setCustomValidity(message ?? '');
+    setComplaint(message);
+  };
+  const add = (input: HTMLInputElement) => {
+    const typed = input.value.trim();
+    const label = known.find((name) => name.toLowerCase() === typed.toLowerCase());
+    complain(input, label ? undefined : typed);
     if (!label) return;
     input.value = '';
     if (!chosen.includes(label)) onChange([...chosen, label]);
@@ -23,7 +29,6 @@ export function LabelPicker({ known, chosen, onChange }: Props) {
     if (event.key !== 'Enter' || !event.currentTarget.value) return;
     event.preventDefault();
     add(event.currentTarget);
-    event.currentTarget.reportValidity();
   };
   return (
     <div class="label-picker">
@@ -31,6 +36,8 @@ export function LabelPicker({ known, chosen, onChange }: Props) {
         <input
           list={listId}
           placeholder={chosen.length > 0 ? 'Add a label' : 'Everything, or type a label'}
+          onInput={(event) => complain(event.currentTarget)}
+          onBlur={(event) => add(event.currentTarget)}
           onChange={(event) => add(event.currentTarget)}
           onKeyDown={addOnEnter}
         />
@@ -52,6 +59,11 @@ export function LabelPicker({ known, chosen, onChange }: Props) {
             <Icon name="close" />
           </button>
         ))}
+        {complaint && (
+          <small class="error-text" role="alert">
+            {complaint}
+          </small>
+        )}
       </div>
     </div>
   );

@@ -1,4 +1,6 @@
+import { useState } from 'preact/hooks';
 import type { Preset } from '../client/index.ts';
+import { ConfirmDelete } from '../ui/ConfirmDelete.tsx';
 import { IconButton } from '../ui/Icon.tsx';
 import { describeRate } from './describe.ts';
 
@@ -6,10 +8,11 @@ interface Props {
   presets: Preset[];
   chosen: string;
   onChoose: (preset: Preset) => void;
-  onDelete: (preset: Preset) => void;
+  onDelete: (preset: Preset) => Promise<unknown>;
 }
 
 export function PresetPicker({ presets, chosen, onChoose, onDelete }: Props) {
+  const [toDelete, setToDelete] = useState<Preset>();
   return (
     <div class="presets" role="radiogroup" aria-label="Preset">
       {presets.map((preset) => (
@@ -20,10 +23,18 @@ export function PresetPicker({ presets, chosen, onChoose, onDelete }: Props) {
             <small class="muted">{`${preset.short_side} px · ${describeRate(preset)}`}</small>
           </label>
           {!preset.builtin && (
-            <IconButton icon="trash" label={`Delete preset ${preset.name}`} onClick={() => onDelete(preset)} />
+            <IconButton icon="trash" label={`Delete preset ${preset.name}`} onClick={() => setToDelete(preset)} />
           )}
         </div>
       ))}
+      {toDelete && (
+        <ConfirmDelete
+          name={`the preset ${toDelete.name}`}
+          consequence="It is deleted for everyone. This cannot be undone."
+          remove={() => onDelete(toDelete)}
+          onClose={() => setToDelete(undefined)}
+        />
+      )}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import type { AnalysisOptions, FrameRange, FrameTimes, Preset } from '../client/index.ts';
+import type { AnalysisOptions, AnalysisSettings, FrameRange, FrameTimes, Preset } from '../client/index.ts';
 
 /** What the form holds. No labels means all of them. */
 export interface Choices {
@@ -8,8 +8,23 @@ export interface Choices {
   stride?: number;
 }
 
-export function choicesOf({ name, threshold, labels }: Preset): Choices {
-  return { preset: name, threshold, labels: labels ?? [] };
+/** What the user has set. The rest follows the preset. */
+export type Overrides = Partial<Omit<Choices, 'preset'>>;
+
+export function choicesOf({ name, threshold, labels }: Preset, overrides: Overrides): Choices {
+  return { preset: name, threshold, labels: labels ?? [], ...overrides };
+}
+
+/** Where a job's settings depart from its preset. */
+export function overridesOf(
+  { threshold, stride, labels = [] }: AnalysisSettings,
+  preset: Preset | undefined,
+): Overrides {
+  return {
+    stride,
+    ...(threshold !== preset?.threshold && { threshold }),
+    ...(labels.join() !== (preset?.labels ?? []).join() && { labels }),
+  };
 }
 
 export interface Catalogue {

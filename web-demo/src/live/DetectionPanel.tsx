@@ -12,7 +12,7 @@ import { updateSource } from './sources.ts';
 
 function DetectionFields({ source, run }: SourceParts) {
   const { data, failure, refresh } = useRemote(() => Promise.all([http.listPresets(), http.listLabels()]));
-  const [presets = [], known = []] = data.value ?? [];
+  const [presets = [], known] = data.value ?? [];
   // What the user has chosen, until the server has answered.
   const [chosen, setChosen] = useState<LiveSettings>();
   const { preset, threshold, labels } = { ...source, ...chosen };
@@ -32,7 +32,7 @@ function DetectionFields({ source, run }: SourceParts) {
           ))}
         </select>
       </Field>
-      <LabelPicker known={known} chosen={labels ?? []} onChange={(labels) => send({ labels })} />
+      {known && <LabelPicker known={known} chosen={labels ?? []} onChange={(labels) => send({ labels })} />}
       <ScoreSlider
         label="Threshold"
         value={threshold}
