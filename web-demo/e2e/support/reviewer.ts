@@ -1,4 +1,4 @@
-import { expect, type Locator } from '@playwright/test';
+import { type Download, expect, type Locator } from '@playwright/test';
 import { readFile } from 'node:fs/promises';
 import { type FrameResult, HttpClient } from '../../src/client/index.ts';
 import { type App, FIRST_MASK_LIMIT_MS } from './app.ts';
@@ -72,13 +72,19 @@ export class Reviewer {
 
   /** Gives the path of the exported file. */
   async download(format: string): Promise<string> {
-    const { page } = this.app;
     await this.app.button('Export').click();
-    const [download] = await Promise.all([
-      page.waitForEvent('download'),
-      page.getByRole('link').getByText(format, { exact: true }).click(),
-    ]);
+    const download = await this.chooseFormat(format);
     await this.app.button('Close').click();
     return download.path();
+  }
+
+  /** In the open Export dialog. */
+  async chooseFormat(format: string): Promise<Download> {
+    const { page } = this.app;
+    const [download] = await Promise.all([
+      page.waitForEvent('download'),
+      page.getByRole('dialog').getByText(format, { exact: true }).click(),
+    ]);
+    return download;
   }
 }

@@ -4,6 +4,7 @@ import { currentJobOf, jobs } from '../jobs/jobs.ts';
 import { JOB_KIND_NAMES } from '../jobs/kinds.ts';
 import { hasEnded } from '../jobs/queue.ts';
 import { Callout, DismissibleCallout, Failure } from '../ui/Callout.tsx';
+import { IncompleteNotice } from './IncompleteNotice.tsx';
 import type { Review } from './review.ts';
 
 function LayerJob({ review }: { review: Review }) {
@@ -27,12 +28,12 @@ function LayerJob({ review }: { review: Review }) {
 }
 
 export function ReviewNotices({ review }: { review: Review }) {
-  const view = review.view.value;
+  const [layer, view] = [review.layer.value, review.view.value];
   const sources = [review.layers, review.annotations, review.history, view?.results, view?.tracks, view?.counts];
   const loadFailure = sources.map((source) => source?.failure.value).find(Boolean);
   return (
     <>
-      {review.layer.value?.stale && (
+      {layer?.stale && (
         <Callout tone="warning">
           This layer is stale: its source file has changed or gone. It is not drawn and cannot be edited.
         </Callout>
@@ -40,6 +41,7 @@ export function ReviewNotices({ review }: { review: Review }) {
       <Failure message={loadFailure} onRetry={() => review.refresh()} />
       <DismissibleCallout tone="error" message={review.editFailure} />
       <LayerJob review={review} />
+      {layer && <IncompleteNotice key={layer.id} layer={layer} onContinued={review.layers.refresh} />}
     </>
   );
 }

@@ -3,10 +3,11 @@ import type { Keep } from '../app/kept.ts';
 import { Remote } from '../app/remote.ts';
 import { replaceRoute, route, viewerHref } from '../app/route.ts';
 import { http, socket } from '../app/server.ts';
-import type { Box, EditDone, FrameRange, LayerEdits, MediaChange, ObjectFields } from '../client/index.ts';
+import type { Box, EditDone, FrameRange, Layer, LayerEdits, MediaChange, ObjectFields } from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
 import { asSentence, messageOf } from '../ui/format.ts';
 import type { Outcome } from '../ui/Toast.tsx';
+import { defaultLayer } from './defaultLayer.ts';
 import { type Direction, travelled } from './direction.ts';
 import { LayerView } from './layerView.ts';
 
@@ -19,7 +20,7 @@ interface DrawnBox {
 
 /** One media item's layers, annotations and history, and the edits to them. */
 export class Review {
-  readonly layers = new Remote(() => http.listLayers(this.mediaId));
+  readonly layers = new Remote(() => this.loadLayers());
   readonly annotations = new Remote(() => http.listAnnotations(this.mediaId));
   readonly history = new Remote(() => http.getHistory(this.mediaId));
   /** What the next annotation or analysis covers. */
@@ -30,11 +31,13 @@ export class Review {
   /** Of a step whose effect the user might miss. */
   readonly outcome = signal<Outcome | undefined>(undefined);
 
-  /** The one that the address names, or else the newest that fits the video. */
+  private defaultLayerId: string | undefined;
+
+  /** The one that the address names, or else the default. */
   readonly layer = computed(() => {
     const layers = this.layers.data.value ?? [];
     const wanted = route.value.page === 'viewer' ? route.value.layerId : undefined;
-    return layers.find(({ id }) => id === wanted) ?? layers.findLast(({ stale }) => !stale) ?? layers.at(-1);
+    return layers.find(({ id }) => id === wanted) ?? layers.find(({ id }) => id === this.defaultLayerId);
   });
   private readonly viewableId = computed(() => (this.layer.value?.stale ? undefined : this.layer.value?.id));
   /** A stale layer has none, so nothing can draw or edit it. */
@@ -156,6 +159,14 @@ export class Review {
     view.unhide(changed);
     if (first === undefined) view.reveal(changed);
     else view.select(track);
+  }
+
+  private async loadLayers(): Promise<Layer[]> {
+    const layers = await http.listLayers(this.mediaId);
+    // It is chosen once, so that no job's start or end swaps the layer under the user's hands.
+    const isUsable = layers.some(({ id, stale }) => id === this.defaultLayerId && !stale);
+    if (!isUsable) this.defaultLayerId = defaultLayer(layers)?.id;
+    return layers;
   }
 
   private async createLayer(): Promise<void> {

@@ -1,6 +1,8 @@
 import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
 import { isViewOnly } from '../app/server.ts';
+import type { Layer } from '../client/index.ts';
+import { isStopped } from '../review/defaultLayer.ts';
 import type { Direction } from '../review/direction.ts';
 import { ExportDialog } from '../review/ExportDialog.tsx';
 import type { Review } from '../review/review.ts';
@@ -17,6 +19,11 @@ function HistoryButton({ direction, ...workspace }: Workspace & { direction: Dir
   return <IconButton repeats icon={direction} label={label} disabled={!description} onClick={() => take?.()} />;
 }
 
+function caveatOf(layer: Layer): string {
+  if (layer.stale) return '(stale) ';
+  return isStopped(layer) ? '(incomplete) ' : '';
+}
+
 function LayerSelect({ review }: { review: Review }) {
   return (
     <select
@@ -25,9 +32,9 @@ function LayerSelect({ review }: { review: Review }) {
       value={review.layer.value?.id}
       onChange={(event) => void review.showLayer(event.currentTarget.value)}
     >
-      {review.layers.data.value?.map(({ id, name, stale }, index) => (
-        <option key={id} value={id}>
-          {`${index + 1}. ${stale ? '(stale) ' : ''}${name}`}
+      {review.layers.data.value?.map((layer, index) => (
+        <option key={layer.id} value={layer.id}>
+          {`${index + 1}. ${caveatOf(layer)}${layer.name}`}
         </option>
       ))}
     </select>
