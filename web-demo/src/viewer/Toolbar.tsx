@@ -2,9 +2,9 @@ import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
 import { isViewOnly } from '../app/server.ts';
 import type { Layer } from '../client/index.ts';
+import { ExportDialog } from '../export/ExportDialog.tsx';
 import { isStopped } from '../review/defaultLayer.ts';
 import type { Direction } from '../review/direction.ts';
-import { ExportDialog } from '../review/ExportDialog.tsx';
 import type { Review } from '../review/review.ts';
 import { Icon, IconButton } from '../ui/Icon.tsx';
 import { Shortcuts } from './Shortcuts.tsx';
@@ -76,7 +76,7 @@ export function Toolbar(workspace: Workspace) {
       {dialog === 'analyze' && (
         <AnalyzeDialog media={media} range={review.marks.value} onQueued={showNewLayer} onClose={close} />
       )}
-      {dialog === 'export' && layer && <ExportDialog layer={layer} onClose={close} />}
+      {dialog === 'export' && layer && <ExportDialog {...workspace} layer={layer} onClose={close} />}
     </div>
   );
 }

@@ -5,7 +5,6 @@ import { Transport } from '../player/Transport.tsx';
 import { DraftDialog } from '../review/DraftDialog.tsx';
 import { LabelSuggestions } from '../review/LabelSuggestions.tsx';
 import { ResultCanvas } from '../review/ResultCanvas.tsx';
-import '../review/review.css';
 import { Lanes } from '../timeline/Lanes.tsx';
 import { TabList } from '../ui/TabList.tsx';
 import { Toast } from '../ui/Toast.tsx';
