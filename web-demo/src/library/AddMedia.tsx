@@ -1,7 +1,16 @@
 import { useRef, useState } from 'preact/hooks';
+import { viewerHref } from '../app/route.ts';
+import { http } from '../app/server.ts';
 import { Icon } from '../ui/Icon.tsx';
-import { ImportDialog } from './ImportDialog.tsx';
+import { refreshLibrary } from './library.ts';
+import { ServerFileDialog } from './ServerFileDialog.tsx';
 import { uploadFiles } from './uploads.ts';
+
+async function importAndOpen(path: string): Promise<void> {
+  const media = await http.importMedia(path);
+  await refreshLibrary();
+  location.hash = viewerHref(media.id);
+}
 
 export function AddMedia() {
   const picker = useRef<HTMLInputElement>(null);
@@ -21,7 +30,14 @@ export function AddMedia() {
       <button type="button" onClick={() => setImporting(true)}>
         <Icon name="folder" /> Import from server
       </button>
-      {importing && <ImportDialog onClose={() => setImporting(false)} />}
+      {importing && (
+        <ServerFileDialog
+          title="Import from server"
+          hint="Files are read where they are, without a copy."
+          onChoose={importAndOpen}
+          onClose={() => setImporting(false)}
+        />
+      )}
     </div>
   );
 }

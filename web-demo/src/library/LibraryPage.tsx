@@ -21,7 +21,10 @@ function EmptyLibrary() {
       <Icon name="upload" />
       <h2>Drop a video or a photo here</h2>
       <p>Then analyze it to find and track objects, or click one to cut it out.</p>
-      <p class="muted">MP4, MOV, MKV, WebM, AVI and MPEG-TS; JPEG, PNG, WebP, GIF, TIFF and BMP.</p>
+      <p class="muted">
+        Any self-contained video that FFmpeg reads, and JPEG, PNG, WebP, GIF, TIFF, BMP, HEIC and AVIF pictures.
+        Animated pictures become videos.
+      </p>
     </section>
   );
 }

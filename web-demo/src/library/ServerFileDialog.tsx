@@ -1,5 +1,4 @@
 import { useEffect, useState } from 'preact/hooks';
-import { viewerHref } from '../app/route.ts';
 import { http } from '../app/server.ts';
 import type { ImportEntry, ImportListing } from '../client/index.ts';
 import { Failure } from '../ui/Callout.tsx';
@@ -8,7 +7,6 @@ import { formatBytes } from '../ui/format.ts';
 import { Icon, IconButton } from '../ui/Icon.tsx';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
 import { useAction } from '../ui/useAction.ts';
-import { refreshLibrary } from './library.ts';
 
 function NoEntries({ path }: ImportListing) {
   if (path !== null) return <p class="muted">This folder is empty.</p>;
@@ -19,24 +17,28 @@ function NoEntries({ path }: ImportListing) {
   );
 }
 
-export function ImportDialog({ onClose }: { onClose: () => void }) {
+interface Props {
+  title: string;
+  hint: string;
+  onChoose: (path: string) => Promise<void>;
+  onClose: () => void;
+}
+
+/** Chooses a file in the folders that the server shares. */
+export function ServerFileDialog({ title, hint, onChoose, onClose }: Props) {
   const [listing, setListing] = useState<ImportListing>();
   const { busy, failure, run } = useAction();
   const browse = (path?: string) => run(async () => setListing(await http.listImports(path)));
   const choose = ({ kind, path }: ImportEntry) => {
     if (busy) return;
-    if (kind === 'folder') return browse(path);
-    run(async () => {
-      const media = await http.importMedia(path);
-      await refreshLibrary();
-      location.hash = viewerHref(media.id);
-    });
+    if (kind === 'folder') browse(path);
+    else run(() => onChoose(path));
   };
   useEffect(() => browse(), []);
 
   return (
-    <Dialog title="Import from server" onClose={onClose}>
-      <p class="muted">Files are read where they are, without a copy.</p>
+    <Dialog title={title} onClose={onClose}>
+      <p class="muted">{hint}</p>
       {listing?.path && (
         <div class="row">
           <IconButton icon="back" label="Parent folder" onClick={() => browse(listing.parent ?? undefined)} />
