@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Media } from '../src/client/index.ts';
 import { App, FIRST_MASK_LIMIT_MS } from './support/app.ts';
 import { ballAt } from './support/ballClip.ts';
-import { openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
 import { Server } from './support/server.ts';
@@ -119,4 +119,24 @@ test('two servers on one host keep their drafts and sign-ins apart', async ({ ap
   } finally {
     await second.stop();
   }
+});
+
+test('an exclusion being written for one track is still for that track after a reload', async ({
+  app,
+  page,
+  server,
+  scratchDir,
+}) => {
+  const media = await uploadBallClip(server, scratchDir);
+  const layer = await drawLayer(server, media, { cat: [0] });
+  await openFromLibrary(app, media);
+  const reviewer = new Reviewer(app);
+  await reviewer.tracks.getByRole('button').click();
+  await reviewer.openTab('Annotations');
+  await page.getByLabel('Kind').selectOption('exclude');
+  await page.getByLabel('Only for cat 1').check();
+  await page.reload();
+  await reviewer.openTab('Annotations');
+  await reviewer.type('Annotation label', 'blurred');
+  await expect.poll(() => server.http.listAnnotations(media.id)).toMatchObject([{ kind: 'exclude', layer, track: 1 }]);
 });

@@ -8,7 +8,7 @@ import { Failure } from '../ui/Callout.tsx';
 import { Field, submitting } from '../ui/Field.tsx';
 import { RangeFields } from '../ui/RangeFields.tsx';
 import { useAction } from '../ui/useAction.ts';
-import type { AnnotationDraft } from './annotationDraft.ts';
+import { type AnnotationDraft, draftOf, type Tie } from './annotationDraft.ts';
 import { KINDS } from './kinds.ts';
 
 interface Props {
@@ -19,19 +19,19 @@ interface Props {
 }
 
 /** The track that the annotation may be tied to: its own, or else the selected one. */
-function subjectOf(review: Review, edited?: Annotation) {
+function subjectOf(review: Review, own?: Tie): { title: string; tie: Tie } | undefined {
   const view = review.view.value;
-  if (typeof edited?.track === 'number') {
-    const known = edited.layer === view?.id ? view?.tracksByNumber.value.get(edited.track) : undefined;
-    return { title: known ? trackTitle(known) : `track ${edited.track}`, track: edited.track, layer: edited.layer };
+  if (own) {
+    const known = own.layer === view?.id ? view?.tracksByNumber.value.get(own.track) : undefined;
+    return { title: known ? trackTitle(known) : `track ${own.track}`, tie: own };
   }
   const selected = view?.selected.value;
-  return selected && { title: trackTitle(selected), track: selected.track, layer: view.id };
+  return selected && { title: trackTitle(selected), tie: { track: selected.track, layer: view.id } };
 }
 
 /** The range is the review's marks, so the I and O keys fill it in and the timeline shows it. */
 export function AnnotationForm({ review, playhead, draft, onFinish }: Props) {
-  const { kind, label, note, isForTrack } = draft.value;
+  const { kind, label, note, tie } = draft.value;
   const change = (changed: Partial<AnnotationDraft>) => (draft.value = { ...draft.value, ...changed });
   // If it has been deleted meanwhile, what was typed can still be added as a new one.
   const isGone = review.annotations.data.value?.every(({ id }) => id !== draft.value.edited?.id);
@@ -42,9 +42,8 @@ export function AnnotationForm({ review, playhead, draft, onFinish }: Props) {
     first: marks.first ?? Math.min(edited?.first ?? frame, marks.last ?? Infinity),
     last: marks.last ?? Math.max(edited?.last ?? frame, marks.first ?? 0),
   };
-  const subject = subjectOf(review, edited);
+  const subject = subjectOf(review, tie ?? draftOf(edited).tie);
   const save = async () => {
-    const tie = isForTrack && subject && { track: subject.track, layer: subject.layer };
     const fields = { kind, label: label.trim(), note: note.trim() || undefined, ...range, ...tie };
     await http.saveAnnotation(review.mediaId, fields, edited?.id);
     onFinish();
@@ -85,7 +84,11 @@ export function AnnotationForm({ review, playhead, draft, onFinish }: Props) {
       </Field>
       {subject && (
         <label class="row">
-          <input type="checkbox" checked={isForTrack} onChange={() => change({ isForTrack: !isForTrack })} />
+          <input
+            type="checkbox"
+            checked={tie !== undefined}
+            onChange={() => change({ tie: tie ? undefined : subject.tie })}
+          />
           <span class="ellipsis">Only for {subject.title}</span>
         </label>
       )}
