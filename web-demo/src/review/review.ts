@@ -78,7 +78,9 @@ export class Review {
 
   async showLayer(id: string): Promise<void> {
     if (!this.layers.data.value?.some((layer) => layer.id === id)) await this.layers.refresh();
-    replaceRoute(viewerHref(this.mediaId, id));
+    const here = route.value;
+    // The user may have left while an answer was on its way.
+    if (here.page === 'viewer' && here.mediaId === this.mediaId) replaceRoute(viewerHref(this.mediaId, id));
   }
 
   mark(end: keyof FrameRange, frame: number): void {
@@ -145,9 +147,6 @@ export class Review {
   }
 
   private async reveal({ layer, first, last, track }: MediaChange): Promise<void> {
-    const here = route.value;
-    // The user may have left while the answer was on its way.
-    if (here.page !== 'viewer' || here.mediaId !== this.mediaId) return;
     if (layer) await this.showLayer(layer);
     const frame = this.playhead.wantedFrame.value;
     if (first !== undefined) this.playhead.seek(first <= frame && frame <= (last ?? first) ? frame : first);
