@@ -1,14 +1,13 @@
 import { expect } from '@playwright/test';
-import { BOX, drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { BOX, drawLayer, openFromLibrary } from './support/drawnLayer.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
 
-test('a double click deletes one annotation, and steps two frames', async ({ app, page, server, scratchDir }) => {
-  const media = await uploadBallClip(server, scratchDir);
+test('a double click deletes one annotation, and steps two frames', async ({ app, page, server, ballClip }) => {
   for (const [first, label] of ['one', 'two', 'three'].entries()) {
-    await server.http.saveAnnotation(media.id, { kind: 'event', label, first, last: 9 });
+    await server.http.saveAnnotation(ballClip.id, { kind: 'event', label, first, last: 9 });
   }
-  await openFromLibrary(app, media);
+  await openFromLibrary(app, ballClip);
   await new Reviewer(app).openTab('Annotations');
   await app.doubleClick(app.button('Delete one'), () => expect(app.button('Delete one')).toBeHidden());
   // An edit that follows shows that the server has dealt with both clicks.
@@ -24,14 +23,8 @@ test('a double click deletes one annotation, and steps two frames', async ({ app
   await app.expectRestingOn(2);
 });
 
-test('a double click on Delete does not overrule the warning about edits', async ({
-  app,
-  page,
-  server,
-  scratchDir,
-}) => {
-  const media = await uploadBallClip(server, scratchDir);
-  await drawLayer(server, media, { cat: [0] });
+test('a double click on Delete does not overrule the warning about edits', async ({ app, page, server, ballClip }) => {
+  await drawLayer(server, ballClip, { cat: [0] });
   await app.button('Delete ball.mp4').click();
   await app.button('Delete').click();
   // The warning moves the button, so the second click is sent to it directly.
@@ -45,11 +38,10 @@ test('merging tracks that share frames asks first, and says what was dropped', a
   app,
   page,
   server,
-  scratchDir,
+  ballClip,
 }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  const layer = await drawLayer(server, media, { cat: [0, 1, 2, 5], dog: [1, 2, 3, 5] });
-  await openFromLibrary(app, media);
+  const layer = await drawLayer(server, ballClip, { cat: [0, 1, 2, 5], dog: [1, 2, 3, 5] });
+  await openFromLibrary(app, ballClip);
   const { tracks } = new Reviewer(app);
   for (const row of [0, 1]) await tracks.nth(row).getByRole('checkbox').check();
   await app.button(/^Merge 2 tracks/).click();
@@ -63,10 +55,9 @@ test('merging tracks that share frames asks first, and says what was dropped', a
   await expect(app.toast).toContainText('dropped 3 boxes');
 });
 
-test('outside Tracks, a drag or a key leaves the selected box alone', async ({ app, page, server, scratchDir }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  await drawLayer(server, media, { cat: [0] });
-  await openFromLibrary(app, media);
+test('outside Tracks, a drag or a key leaves the selected box alone', async ({ app, page, server, ballClip }) => {
+  await drawLayer(server, ballClip, { cat: [0] });
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   await reviewer.tracks.getByRole('button').click();
   await expect(reviewer.boxes).toHaveAttribute('data-frame', '0');

@@ -1,7 +1,7 @@
 import { expect } from '@playwright/test';
 import { join } from 'node:path';
 import { FIRST_MASK_LIMIT_MS } from './support/app.ts';
-import { openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { openFromLibrary } from './support/drawnLayer.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
 import { drawSceneClip } from './support/sceneClip.ts';
@@ -95,10 +95,10 @@ test('questions about a frame, a range and an object are answered, stopped and r
   });
 });
 
-test('questions about ranges go on past the limit on pictures', async ({ app, page, server, scratchDir }) => {
+test('questions about ranges go on past the limit on pictures', async ({ app, page, server, ballClip }) => {
   await server.start({ FRAMEWIRE_MAX_CHAT_IMAGES: '4' });
   await page.reload();
-  await openFromLibrary(app, await uploadBallClip(server, scratchDir));
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   const turns = page.getByRole('article');
   await reviewer.openTab('Chat');

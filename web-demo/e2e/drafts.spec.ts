@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import type { Media } from '../src/client/index.ts';
 import { App, FIRST_MASK_LIMIT_MS } from './support/app.ts';
 import { ballAt } from './support/ballClip.ts';
-import { drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { drawLayer, openFromLibrary } from './support/drawnLayer.ts';
+import { photoPath } from './support/ffmpeg.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
 import { Server } from './support/server.ts';
@@ -30,9 +31,8 @@ async function expectKept(app: App, media: Media, tab: string, check: () => Prom
 
 const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
 
-test('added objects, a clicked mask and typed labels are kept', async ({ app, page, server, scratchDir }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  await openFromLibrary(app, media);
+test('added objects, a clicked mask and typed labels are kept', async ({ app, page, ballClip }) => {
+  await openFromLibrary(app, ballClip);
   const objectsOn = (page: Page) => page.getByRole('list', { name: 'Objects' }).getByRole('listitem');
   await app.goToFrame(8);
   await app.clickMask(ballAt(8).centre);
@@ -41,7 +41,7 @@ test('added objects, a clicked mask and typed labels are kept', async ({ app, pa
   await field(page, 'Object label').fill('rock');
   await field(page, 'Label of a new track').fill('tow');
 
-  await expectKept(app, media, 'Mask', async () => {
+  await expectKept(app, ballClip, 'Mask', async () => {
     await expect(objectsOn(page)).toHaveText([/ball.*Frame 8/]);
     await expect(field(page, 'Object label')).toHaveValue('rock');
     await expect(field(page, 'Label of a new track')).toHaveValue('tow');
@@ -55,32 +55,30 @@ test('added objects, a clicked mask and typed labels are kept', async ({ app, pa
   await expect(objectsOn(page)).toHaveCount(0);
 });
 
-test('an annotation being edited is kept, and not replaced unasked', async ({ app, page, server, scratchDir }) => {
-  const media = await uploadBallClip(server, scratchDir);
+test('an annotation being edited is kept, and not replaced unasked', async ({ app, page, server, ballClip }) => {
   for (const label of ['glare', 'blur'])
-    await server.http.saveAnnotation(media.id, { kind: 'event', label, first: 3, last: 9 });
-  await openFromLibrary(app, media);
+    await server.http.saveAnnotation(ballClip.id, { kind: 'event', label, first: 3, last: 9 });
+  await openFromLibrary(app, ballClip);
   await new Reviewer(app).openTab('Annotations');
   await app.button('Edit glare').click();
   await field(page, 'Note').fill('the sun');
   await field(page, 'To frame').fill('12');
 
-  await expectKept(app, media, 'Annotations', () => expect(field(page, 'Note')).toHaveValue('the sun'));
+  await expectKept(app, ballClip, 'Annotations', () => expect(field(page, 'Note')).toHaveValue('the sun'));
   await app.button('Edit blur').click();
   await app.button('Keep').click();
   await app.button('Save annotation').click();
   await expect(field(page, 'Note')).toHaveValue('');
-  const annotations = await server.http.listAnnotations(media.id);
+  const annotations = await server.http.listAnnotations(ballClip.id);
   expect(annotations).toHaveLength(2);
   expect(annotations.find(({ label }) => label === 'glare')).toMatchObject({ note: 'the sun', first: 3, last: 12 });
 });
 
-test('a chat is kept, with a reply that a reload cut short', async ({ app, page, server, scratchDir }) => {
+test('a chat is kept, with a reply that a reload cut short', async ({ app, page, ballClip }) => {
   const gate = new TokenGate();
   await gate.install(page);
   await page.reload();
-  const media = await uploadBallClip(server, scratchDir);
-  await openFromLibrary(app, media);
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   const turn = page.getByRole('article');
   await reviewer.openTab('Chat');
@@ -91,7 +89,7 @@ test('a chat is kept, with a reply that a reload cut short', async ({ app, page,
   await page.reload();
   gate.open();
 
-  await expectKept(app, media, 'Chat', async () => {
+  await expectKept(app, ballClip, 'Chat', async () => {
     await expect(turn).toHaveText(/in detail\..+Stopped/);
     await expect(field(page, 'Question')).toHaveValue('And the');
   });
@@ -102,8 +100,8 @@ test('two servers on one host keep their drafts and sign-ins apart', async ({ ap
   const servers = [server, second];
   try {
     for (const [index, each] of servers.entries()) {
-      await each.startWithTokens();
-      const media = await uploadBallClip(each, scratchDir);
+      await each.start();
+      const media = await each.upload(photoPath('cat'));
       await each.start({ FRAMEWIRE_TOKEN: `the-token-of-server-${index}` });
       await page.goto(`${each.url}/#token=the-token-of-server-${index}`);
       await openFromLibrary(app, media);
@@ -113,7 +111,7 @@ test('two servers on one host keep their drafts and sign-ins apart', async ({ ap
     }
     for (const { url } of servers) {
       await page.goto(url);
-      await page.getByRole('link', { name: 'ball.mp4' }).click();
+      await page.getByRole('link', { name: 'cat.png' }).click();
       await expect(field(page, 'Note')).toHaveValue(url);
     }
   } finally {
@@ -125,11 +123,10 @@ test('an exclusion being written for one track is still for that track after a r
   app,
   page,
   server,
-  scratchDir,
+  ballClip,
 }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  const layer = await drawLayer(server, media, { cat: [0] });
-  await openFromLibrary(app, media);
+  const layer = await drawLayer(server, ballClip, { cat: [0] });
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   await reviewer.tracks.getByRole('button').click();
   await reviewer.openTab('Annotations');
@@ -138,5 +135,7 @@ test('an exclusion being written for one track is still for that track after a r
   await page.reload();
   await reviewer.openTab('Annotations');
   await reviewer.type('Annotation label', 'blurred');
-  await expect.poll(() => server.http.listAnnotations(media.id)).toMatchObject([{ kind: 'exclude', layer, track: 1 }]);
+  await expect
+    .poll(() => server.http.listAnnotations(ballClip.id))
+    .toMatchObject([{ kind: 'exclude', layer, track: 1 }]);
 });

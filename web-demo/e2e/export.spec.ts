@@ -1,6 +1,6 @@
 import { expect } from '@playwright/test';
 import { readFile } from 'node:fs/promises';
-import { asProgram, drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { asProgram, drawLayer, openFromLibrary } from './support/drawnLayer.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
 import { smoothMaskAt } from './support/shapes.ts';
@@ -9,28 +9,26 @@ test('a refused export says why and downloads nothing, and boxes can be left out
   app,
   page,
   server,
-  scratchDir,
+  ballClip,
 }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  const layer = await drawLayer(server, media, { cat: [0] });
-  await openFromLibrary(app, media);
+  const layer = await drawLayer(server, ballClip, { cat: [0] });
+  await openFromLibrary(app, ballClip);
   const downloads: string[] = [];
   page.on('download', (download) => downloads.push(download.suggestedFilename()));
   await app.button('Export').click();
   await page.getByText('PNG masks', { exact: true }).click();
   await expect(page.getByRole('alert')).toHaveText(/^[A-Z][^`]*mask[^`]*$/);
 
-  const mask = { layer, frame: 0, label: 'ball', ...smoothMaskAt(media, 0, 0) };
+  const mask = { layer, frame: 0, label: 'ball', ...smoothMaskAt(ballClip, 0, 0) };
   await asProgram(server, (socket) => socket.request('object.set', mask));
   await page.getByText('YOLO segments').click();
   await app.button('Export without them').click();
   await expect.poll(() => downloads).toEqual([expect.stringMatching(/\.zip$/)]);
 });
 
-test('a typed or marked range is exported, also as ground truth', async ({ app, page, server, scratchDir }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  await drawLayer(server, media, { cat: [0, 1, 2, 3, 4] });
-  await openFromLibrary(app, media);
+test('a typed or marked range is exported, also as ground truth', async ({ app, page, server, ballClip }) => {
+  await drawLayer(server, ballClip, { cat: [0, 1, 2, 3, 4] });
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   const exportedFrames = async () => {
     const text = await readFile(await (await reviewer.chooseFormat('JSON Lines')).path(), 'utf8');

@@ -1,6 +1,6 @@
 import { expect } from '@playwright/test';
 import { FRAMES } from './support/ballClip.ts';
-import { drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { drawLayer, openFromLibrary } from './support/drawnLayer.ts';
 import { test } from './support/fixtures.ts';
 import { ANALYSIS_LIMIT_MS, Reviewer } from './support/reviewer.ts';
 
@@ -10,11 +10,10 @@ test('a cancelled analysis is marked, does not open by default, and can be conti
   app,
   page,
   server,
-  scratchDir,
+  ballClip,
 }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  const corrected = await drawLayer(server, media, { cat: [0] });
-  await openFromLibrary(app, media);
+  const corrected = await drawLayer(server, ballClip, { cat: [0] });
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   const shownLayer = page.getByLabel('Shown layer');
   await app.button('Analyze').click();
@@ -26,7 +25,7 @@ test('a cancelled analysis is marked, does not open by default, and can be conti
     new RegExp(`stopped after \\d+ of ${FRAMES} frames`),
   );
 
-  await openFromLibrary(app, media);
+  await openFromLibrary(app, ballClip);
   await expect(shownLayer).toHaveValue(corrected);
   await expect(shownLayer.getByRole('option').last()).toContainText('(incomplete)');
   await shownLayer.selectOption({ index: 1 });

@@ -1,6 +1,6 @@
 import { expect } from '@playwright/test';
 import { FIRST_MASK_LIMIT_MS } from './support/app.ts';
-import { asProgram, uploadBallClip } from './support/drawnLayer.ts';
+import { asProgram } from './support/drawnLayer.ts';
 import { photoPath } from './support/ffmpeg.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
@@ -72,10 +72,9 @@ test('a live source keeps its labels and threshold through a preset, and names a
   app,
   page,
   server,
-  scratchDir,
+  ballClip,
 }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  await asProgram(server, (socket) => socket.request('live.open', { name: 'Hall', media: media.id, loop: true }));
+  await asProgram(server, (socket) => socket.request('live.open', { name: 'Hall', media: ballClip.id, loop: true }));
   await page.goto(`${server.url}/#/live/Hall`);
   await page.getByLabel('Look for').fill('catt');
   await page.getByLabel('Look for').blur();

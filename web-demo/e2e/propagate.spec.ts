@@ -2,7 +2,7 @@ import { expect } from '@playwright/test';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ballAt, drawBallClip, FRAMES, FRAMES_PER_SECOND, measureOverlay } from './support/ballClip.ts';
-import { openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { openFromLibrary } from './support/drawnLayer.ts';
 import { countFrames } from './support/ffmpeg.ts';
 import { test } from './support/fixtures.ts';
 import { playAndListMismatches } from './support/playback.ts';
@@ -137,7 +137,7 @@ test('Correct replaces a saved mask, and keeps to the followed range whatever is
   app,
   page,
   server,
-  scratchDir,
+  ballClip,
 }) => {
   const reviewer = new Reviewer(app);
   const mark = async (first: number, last: number) => {
@@ -149,7 +149,7 @@ test('Correct replaces a saved mask, and keeps to the followed range whatever is
       await page.keyboard.press(key);
     }
   };
-  await openFromLibrary(app, await uploadBallClip(server, scratchDir));
+  await openFromLibrary(app, ballClip);
   await mark(10, 14);
   await app.clickMask(ballAt(14).centre);
   await app.button('Add object').click();

@@ -1,17 +1,16 @@
 import { expect } from '@playwright/test';
 import { FIRST_MASK_LIMIT_MS } from './support/app.ts';
 import { ballAt } from './support/ballClip.ts';
-import { asProgram, BOX, drawLayer, openFromLibrary, uploadBallClip } from './support/drawnLayer.ts';
+import { asProgram, BOX, drawLayer, openFromLibrary } from './support/drawnLayer.ts';
 import { test } from './support/fixtures.ts';
 import { Reviewer } from './support/reviewer.ts';
 
 test.describe.configure({ timeout: FIRST_MASK_LIMIT_MS });
 
-test('undo and redo say what they did, and go to its layer and frame', async ({ app, page, server, scratchDir }) => {
-  const media = await uploadBallClip(server, scratchDir);
-  const other = await drawLayer(server, media, { dog: [0] });
-  const layer = await drawLayer(server, media, { cat: [20, 30] });
-  await openFromLibrary(app, media);
+test('undo and redo say what they did, and go to its layer and frame', async ({ app, page, server, ballClip }) => {
+  const other = await drawLayer(server, ballClip, { dog: [0] });
+  const layer = await drawLayer(server, ballClip, { cat: [20, 30] });
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   const shownLayer = page.getByLabel('Shown layer');
   const travelFromElsewhere = async (button: RegExp) => {
@@ -38,8 +37,8 @@ test('undo and redo say what they did, and go to its layer and frame', async ({ 
   await expect(reviewer.tracks.getByRole('checkbox')).toBeChecked();
 });
 
-test("an undo that another's edit depends on is refused plainly", async ({ app, page, server, scratchDir }) => {
-  await openFromLibrary(app, await uploadBallClip(server, scratchDir));
+test("an undo that another's edit depends on is refused plainly", async ({ app, page, server, ballClip }) => {
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   await reviewer.openTab('Tracks');
   await app.button('Add box').click();
@@ -53,8 +52,8 @@ test("an undo that another's edit depends on is refused plainly", async ({ app, 
   expect(await server.http.listTracks(layer)).toMatchObject([{ frames: 2 }]);
 });
 
-test('keys reach an unsaved mask before anything that is stored', async ({ app, page, server, scratchDir }) => {
-  await openFromLibrary(app, await uploadBallClip(server, scratchDir));
+test('keys reach an unsaved mask before anything that is stored', async ({ app, page, ballClip }) => {
+  await openFromLibrary(app, ballClip);
   const reviewer = new Reviewer(app);
   const points = page.locator('.prompt-point');
   const objects = page.getByRole('list', { name: 'Objects' }).getByRole('listitem');

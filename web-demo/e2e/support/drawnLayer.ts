@@ -1,8 +1,6 @@
-import { join } from 'node:path';
 import WebSocket from 'ws';
 import { type Box, connect, type Media, type SocketClient } from '../../src/client/index.ts';
 import type { App } from './app.ts';
-import { drawBallClip } from './ballClip.ts';
 import { type Server, TOKENS } from './server.ts';
 
 /** The middle of the ball clip's picture. */
@@ -12,12 +10,6 @@ export const BOX: Box = [160, 100, 480, 300];
 export async function asProgram<T>(server: Server, work: (socket: SocketClient) => Promise<T>): Promise<T> {
   const { socket } = await connect({ baseUrl: server.url, token: TOKENS.full, WebSocket });
   return work(socket).finally(() => socket.close());
-}
-
-export async function uploadBallClip(server: Server, scratchDir: string): Promise<Media> {
-  const clip = join(scratchDir, 'ball.mp4');
-  await drawBallClip(clip);
-  return server.upload(clip);
 }
 
 /** Makes a layer with a track for each label, which has `BOX` on the given frames. It needs no model. */

@@ -2,13 +2,17 @@ import { test as base, type BrowserContext, expect, type Page } from '@playwrigh
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Media } from '../../src/client/index.ts';
 import { App } from './app.ts';
+import { drawBallClip } from './ballClip.ts';
 import { Server } from './server.ts';
 
 interface Fixtures {
   scratchDir: string;
   server: Server;
   app: App;
+  /** In the library as `ball.mp4`, and not yet open. */
+  ballClip: Media;
   /** Opens an address in a browser context of its own, as another person would. */
   visit: (url: string) => Promise<App>;
 }
@@ -46,6 +50,12 @@ export const test = base.extend<Fixtures>({
     await expect(app.connection).toHaveText('Connected');
     await use(app);
     expect(problems).toEqual([]);
+  },
+
+  ballClip: async ({ server, scratchDir }, use) => {
+    const clip = join(scratchDir, 'ball.mp4');
+    await drawBallClip(clip);
+    await use(await server.upload(clip));
   },
 
   visit: async ({ browser }, use) => {
