@@ -1,5 +1,6 @@
 import { expect, type Page } from '@playwright/test';
-import { photoPath } from './support/ffmpeg.ts';
+import { join } from 'node:path';
+import { ffmpeg, loopedPhoto, photoPath } from './support/ffmpeg.ts';
 import { test } from './support/fixtures.ts';
 
 const PHONE = { width: 375, height: 667 };
@@ -25,4 +26,13 @@ test('every page and tab fits a phone, and the picture keeps most of its width',
     await expect(app.picture).toBeHidden();
     await expectToFit(page, name);
   }
+});
+
+test("a file's warnings are pointed to from the top of the viewer", async ({ app, page, scratchDir }) => {
+  const stream = join(scratchDir, 'untimed.mjpeg');
+  await ffmpeg(...loopedPhoto('coffee', '25'), '-frames:v', '5', '-f', 'mjpeg', stream);
+  await app.uploadAndOpen(stream);
+  await app.button('See 1 warning about this file').click();
+  await expect(page.getByText(/assum/)).toBeInViewport();
+  await expectToFit(page, 'The viewer');
 });

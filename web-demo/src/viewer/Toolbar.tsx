@@ -7,6 +7,7 @@ import { isStopped } from '../review/defaultLayer.ts';
 import type { Direction } from '../review/direction.ts';
 import type { Review } from '../review/review.ts';
 import { Icon, IconButton } from '../ui/Icon.tsx';
+import { WarningsButton } from './MediaNotices.tsx';
 import { Shortcuts } from './Shortcuts.tsx';
 import { nextStep } from './undo.ts';
 import type { Workspace } from './workspace.ts';
@@ -73,6 +74,7 @@ export function Toolbar(workspace: Workspace) {
         </button>
       )}
       <Shortcuts {...workspace} />
+      <WarningsButton {...workspace} />
       {dialog === 'analyze' && (
         <AnalyzeDialog media={media} range={review.marks.value} onQueued={showNewLayer} onClose={close} />
       )}
