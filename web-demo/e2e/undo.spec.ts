@@ -31,8 +31,14 @@ test('undo and redo say what they did, and go to its layer and frame', async ({ 
   await app.expectRestingOn(30);
 
   await reviewer.tracks.getByRole('button').click();
+  await reviewer.type('Track name', 'Tom');
+  await travelFromElsewhere(/^Undo: Name track/);
+  await app.expectRestingOn(20);
+
   await app.button('Delete track').click();
-  await travelFromElsewhere(/^Undo: Delete track/);
+  await expect(reviewer.tracks).toHaveCount(0);
+  await app.goToFrame(0);
+  await app.button(/^Undo: Delete track/).click();
   await app.expectRestingOn(20);
   await expect(reviewer.tracks.getByRole('checkbox')).toBeChecked();
 });
@@ -48,7 +54,7 @@ test("an undo that another's edit depends on is refused plainly", async ({ app, 
   await asProgram(server, (socket) => socket.request('object.set', { layer, track: 1, frame: 5, box: BOX }));
 
   await app.button(/^Undo/).click();
-  await expect(app.toast.getByRole('alert')).toHaveText(/^Could not undo\. [A-Z][^`]+\.$/);
+  await expect(app.toast.getByRole('alert')).toHaveText(/cannot be undone, because someone else[^`]+\.$/);
   expect(await server.http.listTracks(layer)).toMatchObject([{ frames: 2 }]);
 });
 

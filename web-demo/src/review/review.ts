@@ -3,12 +3,21 @@ import type { Keep } from '../app/kept.ts';
 import { Remote } from '../app/remote.ts';
 import { replaceRoute, route, viewerHref } from '../app/route.ts';
 import { http, socket } from '../app/server.ts';
-import type { Box, EditDone, FrameRange, Layer, LayerEdits, MediaChange, ObjectFields } from '../client/index.ts';
+import type {
+  Box,
+  EditDone,
+  FrameRange,
+  Layer,
+  LayerEdits,
+  MediaChange,
+  ObjectFields,
+  Track,
+} from '../client/index.ts';
 import type { Playhead } from '../player/playhead.ts';
-import { asSentence, messageOf } from '../ui/format.ts';
+import { messageOf } from '../ui/format.ts';
 import type { Outcome } from '../ui/Toast.tsx';
 import { defaultLayer } from './defaultLayer.ts';
-import { type Direction, travelled } from './direction.ts';
+import { type Direction, refused, travelled } from './direction.ts';
 import { LayerView } from './layerView.ts';
 
 const DRAWN_LAYER_NAME = 'Drawn';
@@ -137,27 +146,34 @@ export class Review {
 
   /** Undoes or redoes the user's last edit, says which it was, and shows where. */
   async travel(direction: Direction): Promise<void> {
+    const [view, tracks] = [this.view.value, this.view.value?.tracksByNumber.value];
     try {
       const change = await socket.request(direction, { media: this.mediaId });
       this.outcome.value = travelled(direction, change.description);
-      await this.reveal(change);
+      await this.reveal(change, view?.id === change.layer ? tracks : undefined);
     } catch (error) {
-      this.outcome.value = { tone: 'error', text: `Could not ${direction}. ${asSentence(messageOf(error))}` };
+      this.outcome.value = refused(direction, error);
     }
   }
 
-  private async reveal({ layer, first, last, track }: MediaChange): Promise<void> {
+  /** Where the change names no track, one that is not among `tracksBefore` has come back. */
+  private async reveal(
+    { layer, first, last, track }: MediaChange,
+    tracksBefore?: ReadonlyMap<number, Track>,
+  ): Promise<void> {
     if (layer) await this.showLayer(layer);
     const frame = this.playhead.wantedFrame.value;
     if (first !== undefined) this.playhead.seek(first <= frame && frame <= (last ?? first) ? frame : first);
     const view = this.view.value;
-    if (!view || view.id !== layer || track === undefined) return;
+    if (!view || view.id !== layer) return;
     await view.tracks.refresh();
-    const changed = view.tracksByNumber.value.get(track);
+    const changed = view.tracks.data.value?.find((other) =>
+      track === undefined ? tracksBefore?.has(other.track) === false : other.track === track,
+    );
     if (!changed) return;
     view.unhide(changed);
     if (first === undefined) view.reveal(changed);
-    else view.select(track);
+    else view.select(changed.track);
   }
 
   private async loadLayers(): Promise<Layer[]> {
