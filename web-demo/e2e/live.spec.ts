@@ -107,7 +107,7 @@ test('an RTSP camera is refused unless its host is allowed, and shown offline wi
     await expect(app.connection).toHaveText('Connected');
     await live.nameAndOpen('Yard', 'Add camera');
     await expect(page.getByRole('main')).toContainText('No signal');
-    await expect(page.getByRole('main')).toContainText(`rtsp://${host}/yard`);
+    await expect(page.getByRole('main')).toContainText(`rtsp://${host}/…`);
     expect(await page.content()).not.toContain('hunter2');
   } finally {
     hangsUp.close();
