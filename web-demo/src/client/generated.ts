@@ -1326,14 +1326,6 @@ export interface Layer {
   created_at: string;
   model?: ModelStamp;
   settings?: unknown;
-  incomplete?: Incomplete;
-  edited: boolean;
-}
-
-export interface Incomplete {
-  done: number;
-  total: number;
-  active: boolean;
 }
 
 /**
