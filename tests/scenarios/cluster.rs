@@ -130,7 +130,9 @@ fn a_propagation_runs_on_a_worker_cancel_reaches_it_and_a_failing_part_fails_its
     worker.line_with("dropped a part");
     // Its checkpoint is larger than a NATS message.
     let short = socket
-        .call(json!({ "op": "propagate", "media": media, "objects": [objects[0], objects[0]], "last": 12, "raw": true }))
+        .call(
+            json!({ "op": "propagate", "media": media, "objects": [objects[0], objects[0]], "last": 12, "raw": true }),
+        )
         .unwrap();
     socket.follow_job(&short["job"]).unwrap();
     let last = results(&server, &short["layer"]).remove(12);

@@ -17,10 +17,11 @@ use crate::error::Result;
 
 /// Compressed data has no such run, except as padding.
 const ZERO_RUN: [u8; 16] = [0; 16];
+const JPEG_END: [u8; 2] = [0xff, 0xd9];
 /// Of one group of pictures. Suspects further into it are not decoded.
 const MAX_HELD_BYTES: usize = 64 << 20;
-/// After this many groups with zeros have decoded well, zeros are taken for the encoder's padding.
-const MAX_PADDED_GROUPS: u32 = 16;
+/// After this many suspect groups have decoded well, zeros and skips in time are taken for the encoder's habit.
+const MAX_HARMLESS_GROUPS: u32 = 16;
 const MAX_NAMED_PLACES: usize = 5;
 
 /// Is shown each packet of a stream in turn.
@@ -29,6 +30,10 @@ pub struct DamageFinder {
     /// The size of the length before each H.264 or H.265 unit, where they have one.
     length_bytes: Option<usize>,
     zeros: Option<memmem::Finder<'static>>,
+    /// Whether the container is a stream, in which whole blocks can go missing without a word.
+    is_stream: bool,
+    /// The last packet's decoding time, and its step from the one before.
+    last_tick: Option<(i64, i64)>,
     first_packet: Option<Packet>,
     /// The group before the present one, whose pictures its first few may need, and the present one.
     groups: [Vec<(u32, Packet)>; 2],
@@ -38,14 +43,14 @@ pub struct DamageFinder {
     /// Suspects whose very start is spoilt, so that the damage began in the packet before.
     spills: Vec<u32>,
     last_ends_in_zero: bool,
-    padded_groups: u32,
+    harmless_groups: u32,
     /// Packets at which the container noticed something wrong, and the last that it may have spoilt.
     alarms: Vec<(u32, u32)>,
     damaged: Vec<u32>,
 }
 
 impl DamageFinder {
-    pub fn new(parameters: Parameters) -> Self {
+    pub fn new(parameters: Parameters, is_stream: bool) -> Self {
         let codec = parameters.id();
         // SAFETY: the parameters are ours, and `extradata` has `extradata_size` bytes unless it is null.
         let (header, is_intra_only) = unsafe {
@@ -68,6 +73,8 @@ impl DamageFinder {
             // Editing and lossless codecs are full of zeros.
             zeros: (!is_intra_only || codec == Id::MJPEG).then(|| memmem::Finder::new(&ZERO_RUN)),
             parameters,
+            is_stream,
+            last_tick: None,
             first_packet: None,
             groups: Default::default(),
             held_bytes: 0,
@@ -75,7 +82,7 @@ impl DamageFinder {
             suspects: Vec::new(),
             spills: Vec::new(),
             last_ends_in_zero: false,
-            padded_groups: 0,
+            harmless_groups: 0,
             alarms: Vec::new(),
             damaged: Vec::new(),
         }
@@ -87,6 +94,9 @@ impl DamageFinder {
         if let Some(previous) = number.checked_sub(1).filter(|_| follows_damage) {
             self.alarms.push((previous, previous));
             self.suspects.push(previous);
+        }
+        if self.skips_time(&packet) && self.is_stream && self.harmless_groups < MAX_HARMLESS_GROUPS {
+            self.suspects.push(number - 1);
         }
         if packet.is_key() {
             self.end_group()?;
@@ -102,8 +112,14 @@ impl DamageFinder {
         if has_zeros && has_start_codes(self.parameters.id()) && units.iter().flatten().any(|unit| has_hole(unit)) {
             self.damaged.push(number);
         }
+        // The JPEG decoder fills in a picture whose end is gone without a word. Some cameras never mark the end.
+        let has_end = |packet: &Packet| memmem::rfind(packet.data().unwrap_or_default(), &JPEG_END).is_some();
+        if has_zeros && self.parameters.id() == Id::MJPEG && !has_end(&packet) && self.first_packet.iter().any(has_end)
+        {
+            self.damaged.push(number);
+        }
         let is_blank = self.parameters.id() != Id::RAWVIDEO && data.iter().all(|byte| *byte == 0);
-        let has_odd_zeros = is_blank || (has_zeros && self.padded_groups < MAX_PADDED_GROUPS);
+        let has_odd_zeros = is_blank || (has_zeros && self.harmless_groups < MAX_HARMLESS_GROUPS);
         if follows_damage || follows_flag || packet.is_corrupt() || units.is_none() || has_odd_zeros {
             self.suspects.push(number);
         }
@@ -120,6 +136,14 @@ impl DamageFinder {
         Ok(())
     }
 
+    fn skips_time(&mut self, packet: &Packet) -> bool {
+        let Some(tick) = packet.dts() else { return false };
+        let (last, last_step) = self.last_tick.unwrap_or((tick, 0));
+        let step = tick.saturating_sub(last);
+        self.last_tick = Some((tick, step));
+        last_step > 0 && step > last_step.saturating_add(last_step / 2)
+    }
+
     fn end_group(&mut self) -> Result<()> {
         if !self.suspects.is_empty() {
             let mut decoder = Decoder::open(self.parameters.clone(), Purpose::Check)?;
@@ -127,7 +151,7 @@ impl DamageFinder {
             let failures = decoder.failures(self.groups.iter().flatten());
             match failures.into_iter().filter(|packet| self.suspects.binary_search(packet).is_ok()).min() {
                 Some(first) => self.damaged.extend([first, first - u32::from(self.spills.contains(&first))]),
-                None => self.padded_groups += 1,
+                None => self.harmless_groups += 1,
             }
         }
         self.suspects.clear();
@@ -136,9 +160,9 @@ impl DamageFinder {
         Ok(())
     }
 
-    /// Sets `is_lost` in `packets`. `may_end_early` is whether the last one may be incomplete.
-    pub fn finish(mut self, packets: &mut [ScannedPacket], may_end_early: bool) -> Result<()> {
-        self.suspects.extend(self.count.checked_sub(1).filter(|_| may_end_early));
+    /// Sets `is_lost` in `packets`. `ends_in_damage` is whether the demuxer stepped over something after the last.
+    pub fn finish(mut self, packets: &mut [ScannedPacket], ends_in_damage: bool) -> Result<()> {
+        self.suspects.extend(self.count.checked_sub(1).filter(|_| self.is_stream || ends_in_damage));
         self.end_group()?;
         // Joined recordings raise alarms too. One that has a gap in time beside it has lost packets.
         let gaps = if self.alarms.is_empty() { Vec::new() } else { widened_gaps(packets) };

@@ -50,7 +50,7 @@ pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan
     let mut headers = HeaderParser::new(Context::from_parameters(demuxer.stream(stream)?.parameters())?);
     let mut clock = demuxer.clock(stream)?;
     let mut scan = Scan { smallest_packet_bytes: usize::MAX, ..Scan::default() };
-    let mut damage = DamageFinder::new(demuxer.stream(stream)?.parameters().clone());
+    let mut damage = DamageFinder::new(demuxer.stream(stream)?.parameters().clone(), demuxer.container.is_stream());
     let (mut first_size, mut latest_pts) = (None, NO_TICK);
     while let Some(packet) = demuxer.next_packet(stream)? {
         limits.check_frames(scan.packets.len() + 1)?;
@@ -93,7 +93,7 @@ pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan
         scan.packets.push(scanned);
         damage.push(packet, std::mem::take(&mut demuxer.met_damage))?;
     }
-    damage.finish(&mut scan.packets, demuxer.container.is_stream() || demuxer.met_damage)?;
+    damage.finish(&mut scan.packets, demuxer.met_damage)?;
     Ok(scan)
 }
 
