@@ -17,6 +17,8 @@ use crate::error::Result;
 
 /// Compressed data has no such run, except as padding.
 const ZERO_RUN: [u8; 16] = [0; 16];
+/// VP8 and VP9 decode any bytes, and code a flat picture with a few zeros.
+const VPX_HOLE_BYTES: usize = 2048;
 const JPEG_END: [u8; 2] = [0xff, 0xd9];
 /// Of one group of pictures. Suspects further into it are not decoded.
 const MAX_HELD_BYTES: usize = 64 << 20;
@@ -43,6 +45,7 @@ pub struct DamageFinder {
     /// Suspects whose very start is spoilt, so that the damage began in the packet before.
     spills: Vec<u32>,
     last_ends_in_zero: bool,
+    last_ends_in_zeros: bool,
     harmless_groups: u32,
     /// Packets at which the container noticed something wrong, and the last that it may have spoilt.
     alarms: Vec<(u32, u32)>,
@@ -82,6 +85,7 @@ impl DamageFinder {
             suspects: Vec::new(),
             spills: Vec::new(),
             last_ends_in_zero: false,
+            last_ends_in_zeros: false,
             harmless_groups: 0,
             alarms: Vec::new(),
             damaged: Vec::new(),
@@ -90,12 +94,13 @@ impl DamageFinder {
 
     /// `follows_damage` is whether the demuxer stepped over something to reach it.
     pub fn push(&mut self, packet: Packet, follows_damage: bool) -> Result<()> {
-        let number = self.count;
+        let (number, skips_time) = (self.count, self.skips_time(&packet));
+        let follows_damage = follows_damage || (skips_time && self.last_ends_in_zeros);
         if let Some(previous) = number.checked_sub(1).filter(|_| follows_damage) {
             self.alarms.push((previous, previous));
             self.suspects.push(previous);
         }
-        if self.skips_time(&packet) && self.is_stream && self.harmless_groups < MAX_HARMLESS_GROUPS {
+        if skips_time && self.is_stream && self.harmless_groups < MAX_HARMLESS_GROUPS {
             self.suspects.push(number - 1);
         }
         if packet.is_key() {
@@ -109,7 +114,7 @@ impl DamageFinder {
         let data = packet.data().unwrap_or_default();
         let units = self.length_bytes.map_or_else(|| Some(vec![data]), |length_bytes| units(data, length_bytes));
         let has_zeros = self.zeros.as_ref().is_some_and(|zeros| zeros.find(data).is_some());
-        if has_zeros && has_start_codes(self.parameters.id()) && units.iter().flatten().any(|unit| has_hole(unit)) {
+        if has_zeros && units.iter().flatten().any(|unit| has_hole(self.parameters.id(), unit)) {
             self.damaged.push(number);
         }
         // The JPEG decoder fills in a picture whose end is gone without a word. Some cameras never mark the end.
@@ -127,6 +132,7 @@ impl DamageFinder {
             self.spills.push(number);
         }
         self.last_ends_in_zero = data.ends_with(&[0]);
+        self.last_ends_in_zeros = has_zeros && data.ends_with(&ZERO_RUN) && self.harmless_groups < MAX_HARMLESS_GROUPS;
         self.first_packet.get_or_insert_with(|| packet.clone());
         self.held_bytes += packet.size();
         if self.held_bytes <= MAX_HELD_BYTES {
@@ -171,7 +177,12 @@ impl DamageFinder {
                 gaps.get(gaps.partition_point(|gap| gap.end <= packet.pts)).is_some_and(|gap| gap.contains(&packet.pts))
             })
         };
-        let losses = self.alarms.iter().filter(|(first, last)| is_beside_gap(*first) || is_beside_gap(last + 1));
+        // A recording that was joined on starts with a keyframe, and may well follow a pause.
+        let is_join = |first: u32, last: u32| {
+            self.is_stream && first < last && packets.iter().skip(last as usize).take(2).any(|packet| packet.is_key)
+        };
+        let losses = (self.alarms.iter())
+            .filter(|(first, last)| !is_join(*first, *last) && (is_beside_gap(*first) || is_beside_gap(last + 1)));
         self.damaged.extend(losses.flat_map(|(first, last)| [first, last]));
         for packet in self.damaged {
             packets.get_mut(packet as usize).into_iter().for_each(|packet| packet.is_lost = true);
@@ -194,7 +205,7 @@ impl DamageFinder {
 }
 
 /// A packet's units, or `None` if their lengths do not add up to it.
-fn units(mut data: &[u8], length_bytes: usize) -> Option<Vec<&[u8]>> {
+pub fn units(mut data: &[u8], length_bytes: usize) -> Option<Vec<&[u8]>> {
     let mut units = Vec::new();
     while !data.is_empty() {
         let (length, rest) = data.split_at_checked(length_bytes)?;
@@ -206,16 +217,23 @@ fn units(mut data: &[u8], length_bytes: usize) -> Option<Vec<&[u8]>> {
     Some(units)
 }
 
-fn has_start_codes(codec: Id) -> bool {
-    matches!(codec, Id::H264 | Id::HEVC | Id::MPEG1VIDEO | Id::MPEG2VIDEO)
-}
-
-/// In such codecs only a start code may follow a run of zeros. Decoders need not notice a breach.
-fn has_hole(mut unit: &[u8]) -> bool {
-    while let Some(start) = memmem::find(unit, &ZERO_RUN) {
-        match unit[start..].iter().position(|byte| *byte != 0) {
-            Some(length) if unit[start + length] == 1 => unit = &unit[start + length..],
-            after => return after.is_some(),
+/// Whether a picture's coded data has zeros that no encoder writes. Decoders need not notice them.
+pub fn has_hole(codec: Id, unit: &[u8]) -> bool {
+    let (mut searched_bytes, mut header) = (0, unit.first().copied().unwrap_or(0));
+    while let Some(start) = memmem::find(&unit[searched_bytes..], &ZERO_RUN).map(|start| start + searched_bytes) {
+        let Some(length) = unit[start..].iter().position(|byte| *byte != 0) else { break };
+        let unseen = searched_bytes.saturating_sub(2);
+        header = memmem::rfind(&unit[unseen..start], &[0, 0, 1]).map_or(header, |code| unit[unseen + code + 3]);
+        searched_bytes = start + length;
+        // In a slice, only a start code may follow zeros. Cameras' own metadata breaks that rule.
+        let is_slice = match codec {
+            Id::H264 => (1..=5).contains(&(header & 0x1f)),
+            Id::HEVC => header >> 1 < 32,
+            Id::MPEG1VIDEO | Id::MPEG2VIDEO => (0x01..=0xaf).contains(&header),
+            _ => false,
+        };
+        if (is_slice && unit[searched_bytes] != 1) || (matches!(codec, Id::VP8 | Id::VP9) && length >= VPX_HOLE_BYTES) {
+            return true;
         }
     }
     false
@@ -262,6 +280,10 @@ pub fn warning(packets: &[ScannedPacket], timeline: &Timeline) -> Option<String>
     let place = |resumption: &Option<u32>| match resumption.map(|frame| frame as usize) {
         None => format!("from {:.2} s to its end", end_of(timeline.ticks.len() - 1)),
         Some(0) => "at its start".to_owned(),
+        // Without timestamps, later frames move up to close the gap.
+        Some(frame) if timeline.ticks[frame] - timeline.ticks[frame - 1] <= step => {
+            format!("at {:.2} s", end_of(frame - 1))
+        }
         Some(frame) => format!("from {:.2} s to {:.2} s", end_of(frame - 1), timeline.secs(timeline.ticks[frame])),
     };
     let mut places: Vec<_> = resumptions.iter().take(MAX_NAMED_PLACES).map(place).collect();

@@ -1,5 +1,8 @@
 //! A video decoder whose pictures carry the number of the packet that made them.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use ffmpeg_next::codec::{Context, Id, Parameters};
 use ffmpeg_next::frame::Video;
 use ffmpeg_next::{Dictionary, Discard, Error as AvError, Packet, decoder};
@@ -19,6 +22,8 @@ pub enum Purpose {
     Check,
     /// To read frames that the index knows to be whole.
     Read,
+    /// To read frames near damage. With one thread, a failure belongs to the packet just sent.
+    ReadDamaged,
     /// To show each picture as soon as its packet has come.
     Live,
 }
@@ -28,6 +33,12 @@ pub struct Decoder {
     /// Only in H.264 is a frame marked as unreferenced certain to be so.
     can_skip: bool,
     has_ended: bool,
+    /// The log sets this too. It is declared after `decoder`, so that it is dropped later.
+    has_failed: Arc<AtomicBool>,
+    notes_failures: bool,
+    last_sent: u32,
+    /// The packet last sent, at each time that one was refused or patched up.
+    pub failed_packets: Vec<u32>,
 }
 
 impl Decoder {
@@ -38,7 +49,7 @@ impl Decoder {
                 .because(format!("this FFmpeg cannot decode the video's codec ({}); convert it to H.264", id.name()))
         };
         // Threads wait on each other's frames, so one more than the cores keeps those busy.
-        let threads = if matches!(purpose, Purpose::Probe | Purpose::Check) {
+        let threads = if matches!(purpose, Purpose::Probe | Purpose::Check | Purpose::ReadDamaged) {
             1
         } else {
             std::thread::available_parallelism().map_or(1, usize::from) + 1
@@ -57,12 +68,24 @@ impl Decoder {
         if purpose == Purpose::Check && id != Id::H264 {
             options.set("err_detect", "+explode");
         }
-        if matches!(purpose, Purpose::Read | Purpose::Check) {
+        if matches!(purpose, Purpose::Read | Purpose::ReadDamaged | Purpose::Check) {
             // The decoder doubts some whole pictures after a seek, and would drop them.
             options.set("flags", "+output_corrupt");
         }
-        let decoder = Context::from_parameters(parameters)?.decoder().open_as_with(id, options).map_err(unsupported)?;
-        Ok(Self { decoder, can_skip: id == Id::H264, has_ended: false })
+        let (has_failed, mut context) = (Arc::<AtomicBool>::default(), Context::from_parameters(parameters)?);
+        // SAFETY: the context is ours, and `opaque` is its user's to set.
+        unsafe { (*context.as_mut_ptr()).opaque = Arc::as_ptr(&has_failed).cast_mut().cast() };
+        let decoder = context.decoder().open_as_with(id, options).map_err(unsupported)?;
+        let (can_skip, notes_failures) = (id == Id::H264, matches!(purpose, Purpose::Read | Purpose::ReadDamaged));
+        Ok(Self {
+            decoder,
+            can_skip,
+            has_ended: false,
+            has_failed,
+            notes_failures,
+            last_sent: 0,
+            failed_packets: Vec::new(),
+        })
     }
 
     /// Shows the decoder a stream's first packet, whose headers some encoders never repeat.
@@ -71,6 +94,7 @@ impl Decoder {
         // Damage here shows when a frame is asked for.
         let _ = self.decoder.send_packet(first_packet);
         self.decoder.flush();
+        self.has_failed.store(false, Ordering::Release);
     }
 
     /// The next picture and its packet's number. `feed` gives packets, each with its number and
@@ -82,7 +106,12 @@ impl Decoder {
         let mut errors_at_end = 0;
         loop {
             let mut picture = Video::empty();
-            match self.decoder.receive_frame(&mut picture) {
+            let received = self.decoder.receive_frame(&mut picture);
+            let is_refused = received == Err(AvError::InvalidData);
+            if (self.has_failed.swap(false, Ordering::AcqRel) || is_refused) && self.notes_failures {
+                self.failed_packets.push(self.last_sent);
+            }
+            match received {
                 Ok(()) => match picture.pts().and_then(|number| u32::try_from(number).ok()) {
                     Some(number) => return Ok(Some((number, picture))),
                     None => continue,
@@ -93,7 +122,10 @@ impl Decoder {
                 Err(_) if self.has_ended && errors_at_end <= MAX_THREADS => errors_at_end += 1,
                 Err(_) if self.has_ended => return Ok(None),
                 // A packet that is refused is damaged, and the pictures around it still count.
-                Err(AvError::Other { errno: libc::EAGAIN }) => _ = self.send(feed()?),
+                Err(AvError::Other { errno: libc::EAGAIN }) => {
+                    let is_taken = self.send(feed()?);
+                    self.has_failed.fetch_or(!is_taken, Ordering::AcqRel);
+                }
                 Err(_) => {}
             }
         }
@@ -119,6 +151,7 @@ impl Decoder {
             Some((mut packet, number, is_wanted)) => {
                 packet.set_pts(Some(number.into()));
                 packet.set_dts(None);
+                self.last_sent = number;
                 self.decoder.skip_frame(if self.can_skip && !is_wanted {
                     Discard::NonReference
                 } else {

@@ -17,6 +17,8 @@ pub struct Demuxer {
     pub container: Container,
     /// Whether data that makes no sense was stepped over, since this was last cleared.
     pub met_damage: bool,
+    /// When the latest packet so far ends, in any stream that is read.
+    end_secs: f64,
 }
 
 impl Demuxer {
@@ -31,7 +33,7 @@ impl Demuxer {
                 "the file is not a video or photo that can be opened; audio alone, a playlist or an archive is not enough",
             )
         })?;
-        Ok(Self { container: Container::of_demuxer(input.format().name()), input, met_damage: false })
+        Ok(Self { container: Container::of_demuxer(input.format().name()), input, met_damage: false, end_secs: 0.0 })
     }
 
     pub fn content_type(&self, head: &[u8]) -> &'static str {
@@ -41,6 +43,14 @@ impl Demuxer {
     /// The length that the file's header states, or that FFmpeg estimates.
     pub fn duration_secs(&self) -> f64 {
         self.input.duration().max(0) as f64 / f64::from(ffi::AV_TIME_BASE)
+    }
+
+    /// Whether the packets that were read end well before the length in the header. It needs every stream.
+    pub fn ends_before_stated(&self) -> bool {
+        // SAFETY: the context is open.
+        let method = unsafe { (*self.input.as_ptr()).duration_estimation_method };
+        method == ffi::AVDurationEstimationMethod::AVFMT_DURATION_FROM_STREAM
+            && self.end_secs + 1.0 < self.duration_secs()
     }
 
     pub fn stream(&self, index: usize) -> Result<Stream<'_>> {
@@ -81,6 +91,10 @@ impl Demuxer {
             let (outcome, has_complained) =
                 watching(unsafe { self.input.as_ptr() }.cast(), || packet.read(&mut self.input));
             self.met_damage |= has_complained;
+            if let (Ok(()), Some(tick), Ok(stream)) = (outcome, packet.dts(), self.stream(packet.stream())) {
+                let end_secs = (tick as f64 + packet.duration() as f64) * f64::from(stream.time_base());
+                self.end_secs = self.end_secs.max(end_secs);
+            }
             match outcome {
                 Ok(()) if packet.stream() == stream && packet.size() > 0 => return Ok(Some(packet)),
                 Ok(()) | Err(AvError::Other { errno: libc::EAGAIN }) => {}

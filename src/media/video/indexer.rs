@@ -51,10 +51,16 @@ pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
     let audio_codec = demuxer.main_audio().map(|audio| audio.parameters().id());
     let (container, has_other_video) = (demuxer.container, demuxer.video_streams().count() > 1);
 
-    demuxer.select(&[stream]);
+    // Only the header's length tells that one of these is cut short, and its audio may be the longest stream.
+    let is_judged_by_length =
+        matches!(demuxer.content_type(head), "video/x-flv" | "video/x-ms-asf" | "video/x-msvideo");
+    if !is_judged_by_length {
+        demuxer.select(&[stream]);
+    }
     let mut scan = scan(&mut demuxer, stream, limits)?;
     let mut structure = container.inspect(source.open()?)?;
-    let ends_early = demuxer.met_damage && span_secs(&scan, time_base.into()) + 1.0 < demuxer.duration_secs();
+    let ends_early = (is_judged_by_length && demuxer.ends_before_stated())
+        || (demuxer.met_damage && span_secs(&scan, time_base.into()) + 1.0 < demuxer.duration_secs());
     let ends_in_a_picture = match &scan.packets[..] {
         [.., before, last] if last.is_lost && !before.is_lost => true,
         _ => scan.last_is_incomplete && !container.is_stream(),

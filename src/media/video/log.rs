@@ -1,8 +1,9 @@
-//! FFmpeg's log. Some demuxers step over damage and say so only there, so their errors are noted.
+//! FFmpeg's log. Some demuxers and decoders step over damage and say so only there, so that is noted.
 //! Nothing is printed: its messages would go to standard error, outside the server's own log.
 
 use std::cell::Cell;
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ffmpeg_next::ffi;
 
@@ -15,7 +16,7 @@ thread_local! {
 pub fn prepare_ffmpeg() {
     static PREPARED: std::sync::Once = std::sync::Once::new();
     PREPARED.call_once(|| {
-        // SAFETY: the callback may run on any thread, and reads nothing through its pointers.
+        // SAFETY: the callback may run on any thread.
         unsafe { ffi::av_log_set_callback(Some(note)) };
         // Without this, its errors have no text.
         ffmpeg_next::util::error::register_all();
@@ -23,7 +24,19 @@ pub fn prepare_ffmpeg() {
 }
 
 /// The type of a `va_list` differs between platforms.
-extern "C" fn note<Arguments>(context: *mut c_void, level: c_int, _: *const c_char, _: Arguments) {
+extern "C" fn note<Arguments>(context: *mut c_void, level: c_int, format: *const c_char, _: Arguments) {
+    // SAFETY: the format is a C string, and a context starts with its class. A codec's `opaque` is null, or
+    // else the flag of a `Decoder`, which outlives the codec's threads.
+    unsafe {
+        // With a thread for each frame, FFmpeg before 6.1 says this only here.
+        if level == ffi::AV_LOG_INFO
+            && CStr::from_ptr(format).to_bytes().starts_with(b"concealing ")
+            && context.cast::<*const ffi::AVClass>().as_ref() == Some(&ffi::avcodec_get_class())
+            && let Some(has_failed) = (*context.cast::<ffi::AVCodecContext>()).opaque.cast::<AtomicBool>().as_ref()
+        {
+            has_failed.store(true, Ordering::Release);
+        }
+    }
     if level <= ffi::AV_LOG_ERROR && WATCHED.get() == context {
         HAS_COMPLAINED.set(true);
     }

@@ -29,9 +29,16 @@ struct Run {
     decoder: Decoder,
     /// Earlier frames that come out lack their references.
     first_frame: u32,
-    current: Option<(u32, Video)>,
+    purpose: Purpose,
+    current: Option<Decoded>,
     /// Decoded already, because the frame before it was damaged.
-    upcoming: Option<(u32, Video)>,
+    upcoming: Option<Decoded>,
+}
+
+struct Decoded {
+    frame: u32,
+    packet: u32,
+    picture: Video,
 }
 
 impl VideoReader {
@@ -43,51 +50,66 @@ impl VideoReader {
 
     pub fn is_near(&self, index: &Index, frame: u32) -> bool {
         let current = self.run.as_ref().and_then(|run| run.current.as_ref());
-        current.is_some_and(|(current, _)| {
-            *current <= frame && index.keyframe_at_or_before(frame) <= current + SEEK_COST_FRAMES
+        current.is_some_and(|current| {
+            current.frame <= frame && index.keyframe_at_or_before(frame) <= current.frame + SEEK_COST_FRAMES
         })
     }
 
-    /// `None` where the frame gives no picture. Otherwise also whether all of the picture decoded.
+    /// `None` where the frame gives no picture. Otherwise also whether it, and all that it may need, decoded whole.
     pub fn read(&mut self, source: &dyn Readable, index: &Index, frame: u32) -> Result<Option<(Picture, bool)>> {
         let timeline = Timeline::of(index);
         let mut keyframe = timeline.keyframe_for(frame);
         let mut run = match self.is_near(index, frame).then(|| self.run.take()).flatten() {
             Some(run) => run,
-            None => self.start_at(source, timeline, keyframe)?,
+            None => self.start_at(source, timeline, keyframe, Purpose::Read)?,
         };
         run.advance_to(frame, &mut self.packets, timeline)?;
         // After a seek into an open GOP, the decoder can hold back a picture that is whole.
         for _ in 0..EARLIER_STARTS {
-            let Some(tried) = keyframe.filter(|_| run.current.as_ref().is_none_or(|(reached, _)| *reached != frame))
+            let Some(tried) = keyframe.filter(|_| run.current.as_ref().is_none_or(|reached| reached.frame != frame))
             else {
                 break;
             };
             keyframe = tried.checked_sub(1);
-            run = self.start_at(source, timeline, keyframe)?;
+            run = self.start_at(source, timeline, keyframe, run.purpose)?;
+            run.advance_to(frame, &mut self.packets, timeline)?;
+        }
+        if run.purpose == Purpose::Read && !run.decoder.failed_packets.is_empty() {
+            run = self.start_at(source, timeline, keyframe, Purpose::ReadDamaged)?;
             run.advance_to(frame, &mut self.packets, timeline)?;
         }
         let run = self.run.insert(run);
-        let Some((_, picture)) = run.current.as_ref().filter(|(reached, _)| *reached == frame) else { return Ok(None) };
+        let Some(Decoded { packet, picture, .. }) = run.current.as_ref().filter(|reached| reached.frame == frame)
+        else {
+            return Ok(None);
+        };
+        let group_start = timeline.keyframe_for(frame).map_or(0, |keyframe| timeline.keyframes[keyframe].packet);
+        run.decoder.failed_packets.retain(|failed| {
+            *failed >= group_start && timeline.frame_of_packet(*failed).is_some_and(|frame| frame >= run.first_frame)
+        });
+        let is_intact = !was_patched_up(picture) && run.decoder.failed_packets.iter().all(|failed| failed > packet);
         let aspect = self.packets.demuxer.pixel_aspect(timeline.stream, Some(picture))?;
         let shape = Geometry::new((picture.width(), picture.height()), aspect.into(), index.geometry.orientation());
-        Ok(Some((
-            Picture { pixels: self.converter.convert(picture)?, shape, canvas: index.geometry },
-            !was_patched_up(picture),
-        )))
+        Ok(Some((Picture { pixels: self.converter.convert(picture)?, shape, canvas: index.geometry }, is_intact)))
     }
 
     /// A new decoder at a keyframe, or at the start of the file. Being new, it remembers nothing
     /// of later parts of the stream, so the same frame always comes out the same.
-    fn start_at(&mut self, source: &dyn Readable, timeline: &Timeline, keyframe: Option<usize>) -> Result<Run> {
+    fn start_at(
+        &mut self,
+        source: &dyn Readable,
+        timeline: &Timeline,
+        keyframe: Option<usize>,
+        purpose: Purpose,
+    ) -> Result<Run> {
         self.run = None;
         self.packets.go_to(source, timeline, keyframe)?;
-        let mut decoder = Decoder::open(self.packets.demuxer.stream(timeline.stream)?.parameters(), Purpose::Read)?;
+        let mut decoder = Decoder::open(self.packets.demuxer.stream(timeline.stream)?.parameters(), purpose)?;
         if let Some(first_packet) = self.first_packet.as_ref().filter(|_| self.packets.next_number > 0) {
             decoder.prime(first_packet);
         }
         let first_frame = keyframe.map_or(0, |keyframe| timeline.keyframes[keyframe].first_frame);
-        Ok(Run { decoder, first_frame, current: None, upcoming: None })
+        Ok(Run { decoder, first_frame, purpose, current: None, upcoming: None })
     }
 }
 
@@ -99,14 +121,14 @@ impl Run {
             let packet = packets.next()?.filter(|(_, number)| (*number as usize) < timeline.packet_frames.len());
             Ok(packet.map(|(packet, number)| (packet, number, is_wanted(number))))
         };
-        while self.current.as_ref().is_none_or(|(frame, _)| *frame < target) {
+        while self.current.as_ref().is_none_or(|current| current.frame < target) {
             match &self.upcoming {
-                Some((frame, _)) if *frame > target => break,
+                Some(upcoming) if upcoming.frame > target => break,
                 Some(_) => self.current = self.upcoming.take(),
                 None => {
                     let Some((number, picture)) = self.decoder.next_picture(&mut feed)? else { break };
                     let frame = timeline.frame_of_packet(number).filter(|frame| *frame >= self.first_frame);
-                    self.upcoming = frame.map(|frame| (frame, picture));
+                    self.upcoming = frame.map(|frame| Decoded { frame, packet: number, picture });
                 }
             }
         }

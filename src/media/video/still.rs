@@ -4,6 +4,8 @@ use ffmpeg_next::codec::{Context, Id};
 use ffmpeg_next::frame::Video;
 use ffmpeg_next::{Dictionary, Packet, decoder, ffi};
 
+use super::damage::{has_hole, units};
+
 /// Coded pictures are rounded up to whole blocks.
 const PADDING_PIXELS: u64 = 128;
 
@@ -11,6 +13,9 @@ const PADDING_PIXELS: u64 = 128;
 /// the size that its file states is refused.
 pub fn decode_still(codec: Id, header: &[u8], bytes: &[u8], (width, height): (u32, u32)) -> Option<Video> {
     super::prepare_ffmpeg();
+    if codec == Id::HEVC && units(bytes, 4).iter().flatten().any(|unit| has_hole(codec, unit)) {
+        return None;
+    }
     let mut context = Context::new_with_codec(decoder::find(codec)?);
     if !header.is_empty() {
         let header_bytes = header.len().try_into().ok()?;
