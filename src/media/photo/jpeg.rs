@@ -6,6 +6,7 @@ const START_OF_IMAGE: u8 = 0xd8;
 const END_OF_IMAGE: u8 = 0xd9;
 /// Cameras put padding, or a part's HTTP headers, between their frames.
 const MAX_BYTES_BETWEEN_FRAMES: u64 = 64 << 10;
+const MAX_PICTURES_IN_A_PHOTO: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
@@ -25,15 +26,15 @@ struct Headers {
 
 pub fn inspect(mut file: impl BufRead) -> io::Result<Content> {
     let Some(first) = until_end(read_picture(&mut file))? else { return Ok(Content::CutShort) };
-    if first.announces_more {
-        return Ok(Content::Photo);
+    // Cameras' frames can have metadata too, but a photo has few extra pictures of its own size.
+    for _ in 0..if first.announces_more { MAX_PICTURES_IN_A_PHOTO } else { 1 } {
+        let mut between = file.by_ref().take(MAX_BYTES_BETWEEN_FRAMES);
+        let has_next = until_end(next_marker(&mut between))? == Some(START_OF_IMAGE);
+        if !has_next || until_end(read_picture(&mut file))?.is_none_or(|next| next.size != first.size) {
+            return Ok(Content::Photo);
+        }
     }
-    let mut between = file.by_ref().take(MAX_BYTES_BETWEEN_FRAMES);
-    if until_end(next_marker(&mut between))? != Some(START_OF_IMAGE) {
-        return Ok(Content::Photo);
-    }
-    let second = until_end(read_picture(&mut file))?;
-    Ok(if second.is_some_and(|second| second.size == first.size) { Content::Video } else { Content::Photo })
+    Ok(Content::Video)
 }
 
 fn until_end<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

@@ -9,6 +9,8 @@ const MAX_STRETCHED_SHARE: f32 = 0.25;
 const OVERSHOOT_SHARE: f32 = 0.1;
 /// This share of the samples at each end is let clip, so that dead and hot pixels decide nothing.
 const CLIPPED_SHARE: f32 = 0.0005;
+/// Up to this share at the very lowest or highest level is taken for a stamp, a border or "no data".
+const MAX_MARKED_SHARE: f32 = 0.1;
 const MAX_SAMPLED_PIXELS: usize = 1 << 18;
 
 /// The stored levels that became black and white.
@@ -58,11 +60,17 @@ fn stretch_samples<Sample: Copy + Into<f32>>(
     let sampled = samples.chunks_exact(channels).step_by(step).flat_map(|pixel| &pixel[..colours]);
     let mut levels: Vec<f32> = sampled.map(|sample| (*sample).into()).filter(|level: &f32| level.is_finite()).collect();
     levels.sort_unstable_by(f32::total_cmp);
-    let span = |clipped: usize| {
+    let most_marked = (levels.len() as f32 * MAX_MARKED_SHARE) as usize;
+    let lowest = levels.partition_point(|level| *level == levels[0]);
+    let highest = levels.len() - levels.partition_point(|level| *level < levels[levels.len() - 1]);
+    let [lowest, highest] = [lowest, highest].map(|count| if count <= most_marked { count } else { 0 });
+    let (measured, levels) = (&levels[lowest..levels.len() - highest], &levels[..]);
+    let span = |levels: &[f32], clipped: usize| {
         Some(Stretch { low: *levels.get(clipped)?, high: levels[levels.len() - 1 - clipped] })
             .filter(|span| span.low < span.high)
     };
-    let stretch @ Stretch { low, high } = span((levels.len() as f32 * CLIPPED_SHARE) as usize).or_else(|| span(0))?;
+    let stretch @ Stretch { low, high } =
+        span(measured, (measured.len() as f32 * CLIPPED_SHARE) as usize).or_else(|| span(levels, 0))?;
     let is_in_range = low >= -OVERSHOOT_SHARE * white && high <= (1.0 + OVERSHOOT_SHARE) * white;
     if is_in_range && high - low > MAX_STRETCHED_SHARE * white {
         return None;
