@@ -51,9 +51,8 @@ impl Annotation {
                 for (track, frames) in
                     self.objects.iter_mut().filter(|(track, _)| track == into || tracks.contains(track))
                 {
-                    if !kept.is_empty() {
-                        let own = kept.iter().find(|(own, _)| own == track);
-                        *frames = own.map_or_else(Spans::default, |(_, kept)| frames.shared_with(kept));
+                    for (_, others_frames) in kept.iter().filter(|(other, _)| other != track) {
+                        *frames = frames.without(others_frames);
                     }
                     *track = *into;
                 }
@@ -122,10 +121,8 @@ impl Editor<'_> {
         let new_id = id.map_or_else(crate::ids::new_id, str::to_owned);
         self.layers.change(&media.id, |db| {
             let old = id.map(|id| find(db, &media.id, id)).transpose()?;
-            let named = remark
-                .layer
-                .take()
-                .or(old.filter(|old| old.remark.track == remark.track).and_then(|old| old.remark.layer));
+            let old_layer = old.filter(|old| old.remark.track == remark.track).and_then(|old| old.remark.layer);
+            let named = remark.layer.take().or(old_layer.clone());
             if let Some(track) = remark.track {
                 let mut current =
                     Layer::of_media(db, &media.id)?.into_iter().filter(|layer| layer.media_version == media.version);
@@ -133,7 +130,10 @@ impl Editor<'_> {
                     fail!(NotFound, "`track` needs a `layer` of this media that is not stale")
                 };
                 remark.layer = Some(layer.id.clone());
-                View::new(db, layer).object_of(track, remark.first)?;
+                // The track that it was made for may have been deleted since.
+                if remark.layer != old_layer {
+                    View::new(db, layer).object_of(track, remark.first)?;
+                }
             }
             Ok(history::record(
                 db,

@@ -43,6 +43,13 @@ impl Spans {
         Self(overlaps.collect())
     }
 
+    pub fn without(&self, other: &Self) -> Self {
+        let starts = [Some(0)].into_iter().chain(other.0.iter().map(|[_, last]| last.checked_add(1)));
+        let ends = other.0.iter().map(|[first, _]| first.checked_sub(1)).chain([Some(u32::MAX)]);
+        let gaps = starts.zip(ends).filter_map(|(first, last)| Some([first?, last?]));
+        self.shared_with(&Self(gaps.filter(|[first, last]| first <= last).collect()))
+    }
+
     pub fn size_bytes(&self) -> usize {
         size_of_val(&self.0[..])
     }
