@@ -58,13 +58,22 @@ impl Library {
         }
         let digest = file.source().digest()?;
         if !self.is_same(&media, &file, &digest)? {
-            fail!(Conflict, "that file has other content than {:?} had; choose the file that was moved", media.name);
+            // Another file may have taken its name, as when a recorder rotates its files.
+            let earlier = "SELECT 1 FROM earlier_versions WHERE media = ? AND digest = ?";
+            if !self.store.read(|db| Ok(db.prepare(earlier)?.exists([id, &digest])?))? {
+                fail!(
+                    Conflict,
+                    "that file has other content than {:?} had; choose the file that was moved",
+                    media.name
+                );
+            }
+            self.replace(media, &file, digest.clone(), &Index::build(&file.source(), self.limits)?)?;
         }
         self.link(id, &file, &digest)
     }
 
     /// An item from before digests, whose file was never read since, is known by its length and its frames.
-    fn is_same(&self, media: &Media, file: &ImportedFile, digest: &str) -> Result<bool> {
+    pub(super) fn is_same(&self, media: &Media, file: &ImportedFile, digest: &str) -> Result<bool> {
         Ok(match &media.digest {
             Some(known) => known == digest,
             None => {

@@ -119,8 +119,11 @@ impl Library {
             return self.find(&known.id);
         }
         let digest = file.source().digest()?;
-        for mut twin in self.store.read(|db| Media::select(db, "digest = ?", [&digest]))? {
-            if !self.has_changed(&mut twin) && twin.missing {
+        let alike = "digest = ? OR (digest IS NULL AND import_path IS NOT NULL AND bytes = ?)";
+        for mut twin in
+            self.store.read(|db| Media::select(db, alike, rusqlite::params![digest, file.stamp.bytes as i64]))?
+        {
+            if !self.has_changed(&mut twin) && twin.missing && self.is_same(&twin, &file, &digest)? {
                 return self.link(&twin.id, &file, &digest);
             }
         }
