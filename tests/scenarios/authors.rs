@@ -99,6 +99,8 @@ fn an_exclusion_stays_on_its_own_objects_through_splits_merges_and_a_new_note() 
     change_note();
     assert_eq!((exported(), &merge["dropped"]), (json!([[3, 2], [4, 2], [5, 2]]), &json!(1)));
     assert_eq!(results(&server, &layer).len(), 6);
+    draw(&mut socket, &layer, 20, json!({ "track": 2 }));
+    assert_eq!(exported(), json!([[3, 2], [4, 2], [5, 2]]), "the exclusion names this track and frame");
 }
 
 #[test]

@@ -49,7 +49,8 @@ fn every_frame_of_a_damaged_file_is_a_true_one_and_a_warning_says_where_the_rest
             assert!(*picture == whole[*number as usize], "{name}: frame {number} is not the true one, in {numbers:?}");
         }
         let first_lost = (0..).zip(&numbers).find(|(place, number)| place != *number).unwrap().0;
-        let place = format!("damaged from {:.2} s to ", f64::from(first_lost) / 25.0);
+        let (secs, has_times) = (f64::from(first_lost) / 25.0, name != "a.h264");
+        let place = if has_times { format!("damaged from {secs:.2} s to ") } else { format!("damaged at {secs:.2} s") };
         assert!(text(&media["warnings"][0]).contains(&place), "{name}: {place} is not in {media}");
         assert_eq!(clips::numbers_by_ffmpeg(&save_playable(&server, &media)), numbers, "{name}");
     }
@@ -58,7 +59,9 @@ fn every_frame_of_a_damaged_file_is_a_true_one_and_a_warning_says_where_the_rest
 #[test]
 fn a_file_that_ends_in_zeros_ends_with_its_last_true_frame() {
     let server = server(&[]);
-    for (name, options, warning) in [("a.mp4", "-movflags +faststart", "to its end"), ("a.mkv", "", "cut short")] {
+    for (name, options, warning) in
+        [("a.mp4", "-movflags +faststart", "to its end"), ("a.mkv", "", "cut short"), ("a.flv", "", "cut short")]
+    {
         let path = server.scratch(name);
         clips::numbered(&path, FRAMES, "25", &format!("{H264} -g 10 -bf 0 {options}"));
         let (whole, mut bytes) = (pictures(&server, &path).0, std::fs::read(&path).unwrap());
@@ -98,4 +101,38 @@ fn damage_that_shows_only_in_decoding_gets_no_picture_and_no_result() {
     }
     let warnings = server.get_json(&format!("/v1/media/{id}")).unwrap()["warnings"].take();
     assert_eq!(warnings, json!(["Some frames are damaged, such as frame 12. They are not analysed or exported."]));
+}
+
+#[test]
+fn frames_that_are_predicted_from_a_patched_up_one_are_not_analysed() {
+    let server = server(&[]);
+    let (path, mut socket) = (server.scratch("a.mp4"), server.socket().unwrap());
+    clips::numbered(&path, 30, "25", &format!("{H264} -g 10 -bf 0 -sc_threshold 0"));
+    let (id, _) = server.upload(&path).unwrap();
+    let starts = Vec::from_iter(clips::probe(&path, "v:0", "packet=pos").iter().map(|start| start.parse().unwrap()));
+    let (mut bytes, mut random) = (std::fs::read(&path).unwrap(), fastrand::Rng::with_seed(1));
+    bytes[starts[10] + 100usize..starts[11]].fill_with(|| random.u8(4..));
+    std::fs::write(server.data_dir().join("originals").join(&id), bytes).unwrap();
+
+    server.send_json("PUT", "/v1/presets/small", &json!({ "short_side": 128, "stride": 3 })).unwrap();
+    let queued = socket.call(json!({ "op": "analyze", "preset": "small", "media": id })).unwrap();
+    socket.follow_job(&queued["job"]).unwrap();
+    let frames = results(&server, &queued["layer"]).into_iter().map(|result| number(&result["frame"]) as u32);
+    assert_eq!(Vec::from_iter(frames), Vec::from_iter((0..10).chain(21..30)));
+}
+
+#[test]
+fn a_cameras_own_metadata_and_a_pause_between_joined_recordings_are_not_damage() {
+    let server = server(&[]);
+    let [raw, first, second, joined] = ["a.h264", "1.ts", "2.ts", "joined.ts"].map(|name| server.scratch(name));
+    clips::numbered(&raw, 30, "25", &format!("{H264} -g 10"));
+    let metadata = [&[0, 0, 0, 1, 6, 5, 40][..], &[7; 16], &[0; 20], &[9; 4], &[0x80]].concat();
+    std::fs::write(&raw, [metadata, std::fs::read(&raw).unwrap()].concat()).unwrap();
+    clips::numbered(&first, 15, "25", &format!("{H264} -g 10"));
+    clips::numbered(&second, 15, "25", &format!("{H264} -g 10 -output_ts_offset 1.6"));
+    std::fs::write(&joined, [first, second].map(|part| std::fs::read(part).unwrap()).concat()).unwrap();
+    for path in [raw, joined] {
+        let (_, media) = server.upload(&path).unwrap();
+        assert!(media["frames"] == 30 && !media["warnings"].to_string().contains("damaged"), "{media}");
+    }
 }

@@ -104,4 +104,10 @@ fn work_follows_a_files_content_through_a_touch_a_move_and_a_restore() {
     assert_current(false, "other content of the same shape");
     std::fs::write(file("c.mp4"), original).unwrap();
     assert_current(true, "a restore");
+
+    std::fs::rename(file("c.mp4"), file("d.mp4")).unwrap();
+    std::fs::copy(file("other.mp4"), file("c.mp4")).unwrap();
+    assert_current(false, "a rotation");
+    assert_eq!(relink("d.mp4").status, 200);
+    assert_current(true, "a link to the rotated file");
 }

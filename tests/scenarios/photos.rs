@@ -127,4 +127,24 @@ fn an_avif_opens_and_a_jpeg_with_a_gain_map_stays_one_photo() {
     let jpeg = framewire::media::PictureFormat::Jpeg.encode(&cat).unwrap();
     let announced = [&jpeg[..2], b"\xff\xe2\0\x06MPF\0", &jpeg[2..], &jpeg].concat();
     assert_eq!(assert_shown(&server, &announced, &cat, "a gain map"), json!([]));
+    std::fs::write(server.scratch("frames"), announced[..announced.len() - jpeg.len()].repeat(6)).unwrap();
+    assert_eq!(server.upload(&server.scratch("frames")).unwrap().1["frames"], 6, "a camera's frames have metadata too");
+}
+
+#[test]
+fn a_colour_tiff_of_doubles_and_a_stamped_picture_show_as_they_should() {
+    let (server, cat) = (server(&[]), image::open(photo("cat.png")).unwrap().into_rgb8());
+    let (mut file, levels) =
+        (std::io::Cursor::new(Vec::new()), Vec::from_iter(cat.iter().map(|level| f64::from(*level) / 255.0)));
+    TiffEncoder::new(&mut file)
+        .unwrap()
+        .write_image::<colortype::RGB64Float>(cat.width(), cat.height(), &levels)
+        .unwrap();
+    assert_shown(&server, file.get_ref(), &cat, "doubles");
+
+    let mut grey = image::open(photo("camera.png")).unwrap().into_luma8();
+    grey.iter_mut().take(2000).for_each(|level| *level = 255);
+    let stamped =
+        tiff::<colortype::Gray16>(&grey, false, |level| if level == 255 { 65535 } else { u16::from(level) * 16 });
+    assert_shown(&server, &stamped, &DynamicImage::from(grey).into_rgb8(), "12 bits with a white stamp");
 }

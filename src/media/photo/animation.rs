@@ -47,10 +47,13 @@ pub fn index(source: &Source, format: ImageFormat, limits: Limits) -> Result<Opt
     let Some((frames, size)) = open(source.reader()?, format, limits)? else { return Ok(None) };
     let _memory = admit(size, BYTES_PER_PIXEL, limits)?;
     let (mut ticks, mut end_tick, mut warnings) = (Vec::new(), 0, Vec::new());
+    let mut has_delay = false;
     for frame in frames {
         let (above, below) = match frame {
             Ok(frame) => frame.delay().numer_denom_ms(),
             Err(error) if ticks.is_empty() => return Err(unreadable(error)),
+            // A still that lacks its closing byte has no delay.
+            Err(_) if ticks.len() == 1 && !has_delay => return Ok(None),
             Err(_) => {
                 warnings.push(CUT_SHORT_WARNING.to_owned());
                 break;
@@ -58,6 +61,7 @@ pub fn index(source: &Source, format: ImageFormat, limits: Limits) -> Result<Opt
         };
         limits.check_frames(ticks.len() + 1)?;
         ticks.push(end_tick);
+        has_delay |= above > 0;
         end_tick +=
             i64::from(above.checked_div(below).filter(|ms| *ms > SHORTEST_DELAY_MS).unwrap_or(DEFAULT_DELAY_MS));
     }
