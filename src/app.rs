@@ -6,11 +6,11 @@ use std::thread::JoinHandle;
 use tokio::runtime::Handle;
 
 use crate::analyze::{AnalysisRunner, Analyzer};
+use crate::auth::Auth;
 use crate::chat::Chat;
 use crate::error::{Result, fail};
 use crate::hub::{Hub, Snapshot};
 use crate::jobs::{self, JobKind, Jobs};
-use crate::keys::Keys;
 use crate::layers::Layers;
 use crate::library::{self, Library, RenditionRunner};
 use crate::live::{self, Live};
@@ -33,7 +33,7 @@ pub struct App {
     pub segmenter: Segmenter,
     pub chat: Arc<Chat>,
     pub live: Arc<Live>,
-    pub keys: Keys,
+    pub auth: Auth,
     pub analyzer: Arc<Analyzer>,
     pub propagator: Arc<Propagator>,
 }
@@ -66,8 +66,8 @@ impl App {
         let analyzer = Arc::new(Analyzer { services: services.clone(), model_name: settings.detect_model.clone() });
         let propagator = Arc::new(Propagator { services, model_name: settings.segment_model.clone() });
         let chat = Arc::new(Chat::new(&settings, library.clone(), models.clone(), scheduler.clone())?);
-        let (live, keys) =
-            (Arc::new(Live::new(&settings, analyzer.clone(), chat.clone(), hub.clone())?), Keys::new(&settings));
+        let (live, auth) =
+            (Arc::new(Live::new(&settings, analyzer.clone(), chat.clone(), hub.clone())?), Auth::new(&settings));
         Ok(Self {
             settings,
             store,
@@ -80,7 +80,7 @@ impl App {
             segmenter,
             chat,
             live,
-            keys,
+            auth,
             analyzer,
             propagator,
         })

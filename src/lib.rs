@@ -2,6 +2,7 @@
 
 pub mod analyze;
 pub mod app;
+pub mod auth;
 pub mod chat;
 pub mod cli;
 pub mod cluster;
@@ -10,10 +11,10 @@ pub mod export;
 pub mod hub;
 mod ids;
 pub mod jobs;
-pub mod keys;
 pub mod layers;
 pub mod library;
 pub mod live;
+pub mod mask;
 pub mod media;
 pub mod metrics;
 pub mod models;
@@ -26,4 +27,5 @@ pub mod server;
 pub mod settings;
 pub mod store;
 pub mod tasks;
+pub mod tracking;
 mod urls;

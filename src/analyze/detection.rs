@@ -7,13 +7,13 @@ use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
-use super::tracker::least_useful_score;
 use crate::error::Result;
 use crate::metrics::METRICS;
 use crate::models::detr::{Detr, Found};
 use crate::nn::Precision;
 use crate::runtime::Model;
 use crate::tasks::{Bench, Task};
+use crate::tracking::{Detection, least_useful_score};
 
 pub const MAX_SIDE_PIXELS: u32 = 1333;
 
@@ -37,14 +37,6 @@ impl Detector for Detr {
     fn find(&self, picture: &RgbImage) -> candle_core::Result<Vec<Found>> {
         self.detect(picture)
     }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Detection {
-    pub label: String,
-    pub score: f32,
-    /// In display pixels, inside the picture.
-    pub bounds: [f32; 4],
 }
 
 /// The size that the detector sees, by the rule of the checkpoint's own processor.

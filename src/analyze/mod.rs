@@ -1,15 +1,13 @@
 //! Analysis: frames to detections, and detections to tracks, as a job that writes into a layer.
 //!
 //! The two passes are separate. `detection` needs only a plan and frames, so any part of a clip can
-//! be done on its own. `tracking` is deterministic, and its whole state is the job's checkpoint.
+//! be done on its own. `results` is deterministic, and its whole state is the job's checkpoint.
 
 mod detection;
-mod division;
-mod motion;
+mod job;
 mod plan;
 mod presets;
-mod tracker;
-mod tracking;
+mod results;
 
 use std::sync::Arc;
 
@@ -17,12 +15,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-pub use self::detection::{Detection, DetectionTask, Detector, detect, input_size};
-pub use self::division::AnalysisRunner;
+pub use self::detection::{DetectionTask, Detector, detect, input_size};
+pub use self::job::AnalysisRunner;
 use self::plan::Plan;
 pub use self::presets::{NamedPreset, Preset};
-pub use self::tracker::{Tracker, iou};
-pub use self::tracking::{Tracking, interpolated};
+pub use self::results::{Tracking, interpolated};
 use crate::error::{Result, blocking, fail};
 use crate::jobs::{Job, JobKind, JobState};
 use crate::layers::Layer;

@@ -10,11 +10,11 @@ use image::{Rgb, RgbImage, imageops};
 use super::{ChatModel, tiling};
 use crate::error::{Result, blocking, fail};
 use crate::library::{Library, Media, MediaKey};
+use crate::mask::Runs;
 use crate::media::Picture;
 use crate::metrics::METRICS;
 use crate::protocol::Rle;
 use crate::runtime::{Cache, Priority, Scheduler, Weighted};
-use crate::segment::Runs;
 use crate::settings::Settings;
 
 /// Only this much of each end of a file is hashed, which keeps look-ups quick. A hit compares it all.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::auth::Presented;
 use crate::error::Error;
 use crate::hub::Event;
-use crate::keys::Presented;
 use crate::library::MediaKey;
 use crate::protocol::{Binary, Cursor};
 use crate::runtime::ModelStamp;

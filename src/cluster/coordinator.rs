@@ -79,7 +79,7 @@ impl Coordinator {
             Err(error) => link.send(inbox, None, &Result::<()>::Err(error)).await,
             Ok(Call::Ping) => link.send(inbox, None, &Result::<_>::Ok(())).await,
             Ok(Call::Identify(presented)) => {
-                link.send(inbox, None, &Result::<_>::Ok(app.keys.identify(&presented))).await
+                link.send(inbox, None, &Result::<_>::Ok(app.auth.identify(&presented))).await
             }
             Ok(Call::Open { topic, after }) => {
                 let open =
@@ -89,7 +89,7 @@ impl Coordinator {
             Ok(Call::Sync { topic, after }) => link.send(inbox, None, &self.sync(topic, after).await).await,
             Ok(Call::Index(media)) => link.send(inbox, None, &app.library.index_of(media).await).await,
             Ok(Call::Locate(MediaKey { id, .. })) => {
-                let url = format!("{}/v1/media/{id}/content?ticket={}", self.url, app.keys.ticket(Role::View));
+                let url = format!("{}/v1/media/{id}/content?ticket={}", self.url, app.auth.ticket(Role::View));
                 link.send(inbox, None, &Result::<_>::Ok(url)).await
             }
             Ok(Call::Part { part, worker, step }) => {

@@ -13,9 +13,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::calls::{Batch, Call};
 use super::link::{Link, unreachable};
 use super::parts::Joiner;
+use crate::auth::{Caller, Presented};
 use crate::error::Result;
 use crate::hub::{Answer, Hub, Outbox, Subscription};
-use crate::keys::{Caller, Presented};
 use crate::protocol::Cursor;
 use crate::settings::Settings;
 

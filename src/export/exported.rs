@@ -8,9 +8,9 @@ use super::{Format, Options};
 use crate::error::{Result, fail};
 use crate::layers::{Summary, View};
 use crate::library::{Library, Media};
+use crate::mask::Runs;
 use crate::media::FrameReader;
 use crate::protocol::{FrameResult, Object};
-use crate::segment::Runs;
 
 const MAX_NAME_CHARACTERS: usize = 40;
 

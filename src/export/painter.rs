@@ -4,7 +4,7 @@ use ab_glyph::{Font, FontRef, GlyphId, PxScale, ScaleFont, point};
 use image::{Rgb, RgbImage};
 
 use crate::error::{Code, Result};
-use crate::segment::Runs;
+use crate::mask::Runs;
 
 /// The measures suit a picture with this longer side, and grow with a larger one.
 const REFERENCE_SIDE_PIXELS: f32 = 960.0;

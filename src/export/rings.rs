@@ -1,7 +1,7 @@
 //! Masks as single rings, for formats that have no holes, or only one polygon for an object.
 
+use crate::mask::{Runs, polygons};
 use crate::protocol::Polygon;
-use crate::segment::{Runs, polygons};
 
 pub type Ring = Vec<[u32; 2]>;
 

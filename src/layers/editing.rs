@@ -5,8 +5,8 @@ use rusqlite::Connection;
 use super::edit::Edit;
 use super::{Changed, Editor, Layer, View, checked_text, history};
 use crate::error::{Result, fail};
+use crate::mask::Runs;
 use crate::protocol::{Object, Origin, SetObject, Track};
-use crate::segment::Runs;
 
 impl Editor<'_> {
     /// An empty `name` removes the name.

@@ -9,12 +9,12 @@ use super::streams::{self, StreamUrl};
 use crate::analyze::{Detector, Preset};
 use crate::error::{Code, Result, blocking, fail};
 use crate::layers::checked_text;
+use crate::mask::checked_prompt;
 use crate::media::live::Shot;
 use crate::models::sam2::Sam2;
 use crate::protocol::{
     FollowLive, Following, FramePrompt, LiveFrame, LiveSettings, LiveSource, OpenLive, Recorded, Track, UpdateLive,
 };
-use crate::segment::checked_prompt;
 
 const DEFAULT_PRESET: &str = "fast";
 const DEFAULT_LABEL: &str = "object";

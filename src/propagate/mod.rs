@@ -22,9 +22,9 @@ use crate::error::{Result, fail};
 use crate::jobs::{Job, JobKind};
 use crate::layers::{Author, Layer, View, checked_text, record_propagation};
 use crate::library::Media;
+use crate::mask::{Runs, checked_prompt};
 use crate::protocol::{Propagate, Quality, Track};
 use crate::runtime::ModelStamp;
-use crate::segment::{Runs, checked_prompt};
 use crate::tasks::Services;
 
 const MAX_OBJECTS: usize = 32;

@@ -2,9 +2,9 @@
 
 use crate::error::Result;
 use crate::layers::OutputObject;
+use crate::mask::{Runs, checked_prompt, remove_specks};
 use crate::models::sam2::{Frame, MemoryBank, Point, Resolution, Sam2, Sighting};
 use crate::protocol::{FramePrompt, Rle, Track};
-use crate::segment::{Runs, checked_prompt, remove_specks};
 
 /// Of a click's alternatives, this much overlap with the mask being corrected outweighs any score.
 const SCORE_WEIGHT: f32 = 0.1;

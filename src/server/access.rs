@@ -9,8 +9,8 @@ use actix_web::http::Uri;
 use actix_web::middleware::Next;
 use actix_web::web;
 
+use crate::auth::Caller;
 use crate::error::{Result, fail};
-use crate::keys::Caller;
 use crate::settings::Settings;
 
 const PROXY_HEADERS: [&str; 7] =

@@ -17,8 +17,8 @@ use super::Node;
 use super::access::Access;
 use super::input::{Json, Query};
 use crate::app::App;
+use crate::auth::{COOKIE, Caller, Presented, digest};
 use crate::error::fail;
-use crate::keys::{COOKIE, Caller, Presented, digest};
 use crate::layers::Author;
 use crate::protocol::Role;
 
@@ -35,7 +35,7 @@ pub async fn identify<B: MessageBody>(
 ) -> actix_web::Result<ServiceResponse<EitherBody<B>>> {
     let verdict = async {
         let caller = match &**node {
-            Node::Server(app) => app.keys.identify(&presented(&request)),
+            Node::Server(app) => app.auth.identify(&presented(&request)),
             // A relay that cannot reach its server still holds its viewers, and must not be restarted for that.
             Node::Relay(_) if request.path() == "/healthz" => Caller { role: None, has_ticket: false, is_open: false },
             Node::Relay(relay) => relay.identify(presented(&request)).await?,
@@ -131,7 +131,7 @@ pub async fn create_session(
     _: (Query<NoFields>, Json<NoFields>),
 ) -> HttpResponse {
     let mut response = HttpResponse::NoContent();
-    if let Some(value) = app.keys.cookie(*role) {
+    if let Some(value) = app.auth.cookie(*role) {
         response.cookie(cookie(&request, cookie_name(&request), value.to_owned()).same_site(SameSite::Strict).finish());
     }
     response.finish()
@@ -149,5 +149,5 @@ pub async fn create_ticket(
     _: (Query<NoFields>, Json<NoFields>),
 ) -> HttpResponse {
     HttpResponse::Created()
-        .json(Ticket { ticket: app.keys.ticket(*role), expires_in_secs: app.keys.ticket_lifetime.as_secs() })
+        .json(Ticket { ticket: app.auth.ticket(*role), expires_in_secs: app.auth.ticket_lifetime.as_secs() })
 }

@@ -1,8 +1,9 @@
 //! Detections against Python `transformers`, from `tests/reference/detr.py`.
 
-use framewire::analyze::{detect, iou};
+use framewire::analyze::detect;
 use framewire::models::detr::Detr;
 use framewire::nn::Precision;
+use framewire::tracking::iou;
 
 use crate::support::*;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use framewire::segment::Runs;
+use framewire::mask::Runs;
 use loadtest::{Response, Socket};
 
 use crate::support::*;

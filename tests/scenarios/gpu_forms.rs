@@ -3,11 +3,12 @@
 #[cfg(feature = "cuda")]
 mod fused;
 
-use framewire::analyze::{detect, iou};
+use framewire::analyze::detect;
+use framewire::mask::Runs;
 use framewire::models::detr::Detr;
 use framewire::models::sam2::{Prompt, Resolution, Sam2};
 use framewire::nn::Precision;
-use framewire::segment::Runs;
+use framewire::tracking::iou;
 
 use crate::support::*;
 

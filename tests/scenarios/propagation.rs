@@ -1,4 +1,4 @@
-use framewire::segment::Runs;
+use framewire::mask::Runs;
 use loadtest::Socket;
 
 use crate::support::*;
@@ -56,7 +56,7 @@ fn object(result: &Value, track: u32) -> Option<&Value> {
 
 fn is_on(object: Option<&Value>, ball: usize, frame: u32) -> bool {
     object.is_some_and(|object| {
-        framewire::analyze::iou(bounds(object), bounds(&box_prompt(ball, frame))) > 0.85 && object["rle"].is_object()
+        framewire::tracking::iou(bounds(object), bounds(&box_prompt(ball, frame))) > 0.85 && object["rle"].is_object()
     })
 }
 

@@ -178,7 +178,7 @@ fn exports_load_in_the_fields_own_tools_with_edits_and_exclusions_applied() {
     review.edit("track.update", json!({ "track": cat, "label": FORMULA, "name": "@Chelsea" }));
     review.edit("object.set", json!({ "track": cat, "frame": 0, "box": [60, 24, 180, 72] }));
     review.edit("object.delete", json!({ "track": cat, "frame": 5 }));
-    let mask = framewire::segment::Runs::from_logits(&[1.0, -1.0, -1.0, -1.0], 2, (600, 240));
+    let mask = framewire::mask::Runs::from_logits(&[1.0, -1.0, -1.0, -1.0], 2, (600, 240));
     review.edit("object.set", json!({ "label": "corner", "frame": 9, "rle": mask.to_rle() }));
     review.annotate(json!({ "kind": "exclude", "label": "+blur", "first": 1, "last": 4 })).successful().unwrap();
     review

@@ -1,8 +1,8 @@
 //! Masks against Python `transformers`, from `tests/reference/sam2.py`.
 
+use framewire::mask::Runs;
 use framewire::models::sam2::{Point, Prompt, Resolution, Sam2};
 use framewire::nn::Precision;
-use framewire::segment::Runs;
 
 use crate::support::*;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use framewire::analyze::{Detection, Tracker, iou};
+use framewire::tracking::{Detection, Tracker, iou};
 
 use crate::support::*;
 

@@ -4,11 +4,11 @@ mod processes;
 use std::path::{Path, PathBuf};
 
 use framewire::app::App;
+use framewire::mask::Runs;
 use framewire::media::{FrameReader, Index, Limits, Picture, Source};
 use framewire::nn::Precision;
 use framewire::protocol::Rle;
 use framewire::runtime::{Published, WeightStore};
-use framewire::segment::Runs;
 use framewire::settings::Sources;
 use image::RgbImage;
 pub use loadtest::{Server, ffmpeg, photo};

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Detection, Tracker};
 use crate::error::Result;
 use crate::layers::{ModelOutput, OutputObject};
 use crate::media::Index;
 use crate::protocol::Track;
+use crate::tracking::{Detection, Tracker};
 
 /// This is a job's checkpoint, so a change to it needs a store migration.
 #[derive(Serialize, Deserialize)]

@@ -68,7 +68,7 @@ fn regions(logits: &[f32], side: usize, is_object: bool) -> Vec<Vec<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::segment::{Runs, polygons};
+    use crate::mask::{Runs, polygons};
 
     #[test]
     fn sure_pieces_and_holes_stay_and_doubtful_ones_go_unless_they_were_clicked() {

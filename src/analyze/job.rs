@@ -4,13 +4,14 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use super::detection::{Detection, DetectionTask};
+use super::detection::DetectionTask;
 use super::plan::Plan;
-use super::tracking::Tracking;
+use super::results::Tracking;
 use crate::error::Result;
 use crate::jobs::{Run, Runner};
 use crate::layers::{DETECTION_PASS, Layer};
 use crate::tasks::{Division, Subject, Workshop};
+use crate::tracking::Detection;
 
 /// Detections wait in memory for earlier segments', so only this many segments are open at once.
 const OPEN_SEGMENTS: usize = 64;

@@ -1,12 +1,5 @@
 //! Click-to-mask: prompts in display pixels in, masks with their outlines out.
 
-mod outline;
-mod prompt;
-mod runs;
-mod specks;
-#[cfg(test)]
-mod tests;
-
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -16,12 +9,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-pub use self::outline::polygons;
-pub use self::prompt::checked_prompt;
-pub use self::runs::Runs;
-pub use self::specks::remove_specks;
 use crate::error::{Result, fail};
 use crate::library::{Library, Media, MediaKey};
+use crate::mask::{Runs, checked_prompt, polygons, remove_specks};
 use crate::metrics::METRICS;
 use crate::models::sam2::{Candidate, Embedding, Prompt, Resolution, Sam2};
 use crate::nn::Precision;

@@ -17,8 +17,8 @@ const DOUBTFUL_SCORE: f32 = 0.2;
 const CERTAIN_SCORE: f32 = 0.9;
 const DUPLICATE_OVERLAP: f32 = 0.7;
 
-/// Which detections may go to which tracks, in one round of matching.
-struct Round {
+/// Which detections may go to which tracks, in one stage of matching.
+struct MatchingStage {
     takes_sure: bool,
     needs_same_label: bool,
     /// Boxes grow by this share of their size on every side.
@@ -27,17 +27,23 @@ struct Round {
     min_overlap: f32,
 }
 
-const ROUNDS: [Round; 5] = [
-    Round { takes_sure: true, needs_same_label: true, margin: 0.0, overlap: iou, min_overlap: 0.25 },
-    Round { takes_sure: true, needs_same_label: false, margin: 0.0, overlap: iou, min_overlap: 0.6 },
-    Round { takes_sure: true, needs_same_label: true, margin: 0.5, overlap: iou, min_overlap: 0.15 },
+const STAGES: [MatchingStage; 5] = [
+    MatchingStage { takes_sure: true, needs_same_label: true, margin: 0.0, overlap: iou, min_overlap: 0.25 },
+    MatchingStage { takes_sure: true, needs_same_label: false, margin: 0.0, overlap: iou, min_overlap: 0.6 },
+    MatchingStage { takes_sure: true, needs_same_label: true, margin: 0.5, overlap: iou, min_overlap: 0.15 },
     // Something that comes into view, or leaves it, is a sliver in one frame and whole in the next.
-    Round { takes_sure: true, needs_same_label: true, margin: 0.5, overlap: share_of_smaller, min_overlap: 0.5 },
-    Round { takes_sure: false, needs_same_label: true, margin: 0.0, overlap: iou, min_overlap: 0.4 },
+    MatchingStage {
+        takes_sure: true,
+        needs_same_label: true,
+        margin: 0.5,
+        overlap: share_of_smaller,
+        min_overlap: 0.5,
+    },
+    MatchingStage { takes_sure: false, needs_same_label: true, margin: 0.0, overlap: iou, min_overlap: 0.4 },
 ];
 
 #[derive(Serialize, Deserialize)]
-struct Followed {
+struct TrackState {
     id: u64,
     motion: Motion,
     last_seen_secs: f64,
@@ -47,8 +53,8 @@ struct Followed {
 
 #[derive(Serialize, Deserialize)]
 pub struct Tracker {
-    pub(super) threshold: f32,
-    tracks: Vec<Followed>,
+    pub threshold: f32,
+    tracks: Vec<TrackState>,
     tracks_started: u64,
     last_step_secs: f64,
 }
@@ -62,7 +68,7 @@ impl Tracker {
         self.tracks.iter().any(|track| track.id == id)
     }
 
-    pub(super) fn velocity(&self, id: u64) -> Option<[f32; 4]> {
+    pub fn velocity(&self, id: u64) -> Option<[f32; 4]> {
         self.tracks.iter().find(|track| track.id == id).map(|track| track.motion.velocity())
     }
 
@@ -99,7 +105,7 @@ impl Tracker {
 
     fn start(&mut self, time_secs: f64, detection: &Detection) -> usize {
         self.tracks_started += 1;
-        self.tracks.push(Followed {
+        self.tracks.push(TrackState {
             id: self.tracks_started,
             motion: Motion::new(detection.bounds),
             last_seen_secs: time_secs,
@@ -111,16 +117,16 @@ impl Tracker {
     /// For each detection, its track's place in `tracks`. The best pairs are taken first.
     fn associate(&self, time_secs: f64, detections: &[Detection]) -> Vec<Option<usize>> {
         let mut owners = vec![None; detections.len()];
-        for round in ROUNDS {
+        for stage in STAGES {
             let mut pairs = Vec::new();
             for (place, track) in self.tracks.iter().enumerate().filter(|(place, _)| !owners.contains(&Some(*place))) {
                 let unseen_secs = (time_secs - track.last_seen_secs) as f32;
-                let expected = grown(track.motion.predict(unseen_secs), round.margin);
+                let expected = grown(track.motion.predict(unseen_secs), stage.margin);
                 for (index, detection) in detections.iter().enumerate() {
-                    let is_eligible = (detection.score >= self.threshold) == round.takes_sure
-                        && (!round.needs_same_label || track.votes.contains_key(&detection.label));
-                    let overlap = (round.overlap)(expected, grown(detection.bounds, round.margin));
-                    if is_eligible && overlap >= round.min_overlap {
+                    let is_eligible = (detection.score >= self.threshold) == stage.takes_sure
+                        && (!stage.needs_same_label || track.votes.contains_key(&detection.label));
+                    let overlap = (stage.overlap)(expected, grown(detection.bounds, stage.margin));
+                    if is_eligible && overlap >= stage.min_overlap {
                         // Of two tracks that fit, the one seen more lately is the likelier.
                         pairs.push((overlap * detection.score / (1.0 + unseen_secs), index, place));
                     }
@@ -137,7 +143,7 @@ impl Tracker {
     }
 }
 
-pub(super) fn least_useful_score(threshold: f32) -> f32 {
+pub fn least_useful_score(threshold: f32) -> f32 {
     DOUBTFUL_SCORE.min(threshold)
 }
 

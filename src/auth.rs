@@ -30,14 +30,14 @@ pub struct Caller {
     pub is_open: bool,
 }
 
-pub struct Keys {
+pub struct Auth {
     digests: Vec<(Role, String)>,
     ticket_key: String,
     pub ticket_lifetime: Duration,
     started: Instant,
 }
 
-impl Keys {
+impl Auth {
     pub fn new(settings: &Settings) -> Self {
         let tokens = [(Role::Full, &settings.token), (Role::View, &settings.view_token)];
         Self {
