@@ -19,7 +19,7 @@ use crate::runtime::{self, ModelPool, Scheduler, WeightStore};
 use crate::segment::Segmenter;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::tasks::{Crew, Services, Workshop};
+use crate::tasks::{JobExecutor, Services, WorkerPool};
 
 pub struct App {
     pub settings: Settings,
@@ -87,19 +87,19 @@ impl App {
     }
 
     /// Call it inside the async runtime, which jobs use to wait for models.
-    pub fn start_lanes(&self, kinds: &[JobKind], crew: Option<Arc<dyn Crew>>) -> Result<Lanes> {
-        let workshop = Workshop { services: self.analyzer.services.clone(), runtime: Handle::current(), crew };
+    pub fn start_lanes(&self, kinds: &[JobKind], workers: Option<Arc<dyn WorkerPool>>) -> Result<Lanes> {
+        let executor = JobExecutor { services: self.analyzer.services.clone(), runtime: Handle::current(), workers };
         let start = |&kind: &JobKind| {
-            let (Settings { detect_model, segment_model, .. }, workshop) = (self.settings.clone(), workshop.clone());
+            let (Settings { detect_model, segment_model, .. }, executor) = (self.settings.clone(), executor.clone());
             match kind {
                 JobKind::Rendition => self.jobs.start_lane(
                     kind,
                     RenditionRunner { library: self.library.clone(), scheduler: self.scheduler.clone() },
                 ),
                 JobKind::Propagation => {
-                    self.jobs.start_lane(kind, PropagationRunner { workshop, model_name: segment_model })
+                    self.jobs.start_lane(kind, PropagationRunner { executor, model_name: segment_model })
                 }
-                JobKind::Analysis => self.jobs.start_lane(kind, AnalysisRunner { workshop, model_name: detect_model }),
+                JobKind::Analysis => self.jobs.start_lane(kind, AnalysisRunner { executor, model_name: detect_model }),
             }
         };
         Ok(Lanes { jobs: self.jobs.clone(), threads: kinds.iter().map(start).collect::<Result<_>>()? })

@@ -28,7 +28,7 @@ pub struct Services {
 }
 
 /// All that a task may use.
-pub struct Bench {
+pub struct TaskContext {
     pub models: Arc<ModelPool>,
     pub scheduler: Arc<Scheduler>,
     pub runtime: Handle,
@@ -38,7 +38,7 @@ pub struct Bench {
     pub index: Arc<Index>,
 }
 
-impl Bench {
+impl TaskContext {
     pub fn model<M: Model>(&self) -> Result<Arc<M>> {
         self.runtime
             .block_on(self.stop.run_until_cancelled(self.models.get_stamped(&self.model)))
@@ -58,11 +58,11 @@ impl Bench {
 pub trait Task: Serialize + DeserializeOwned {
     type Output: Serialize + DeserializeOwned;
 
-    fn run(self, bench: &Bench, emit: impl FnMut(Self::Output) -> Result<()>) -> Result<()>;
+    fn run(self, context: &TaskContext, emit: impl FnMut(Self::Output) -> Result<()>) -> Result<()>;
 }
 
 /// A job as numbered parts.
-pub trait Division {
+pub trait PartitionedJob {
     type Task: Task;
 
     /// The parts to work on now. There are none once the job is done.
@@ -73,14 +73,14 @@ pub trait Division {
     fn accept(&mut self, run: &mut Run, output: <Self::Task as Task>::Output) -> Result<bool>;
 }
 
-/// A `Division` whose tasks and outputs are MessagePack.
-pub trait Packed {
+/// A `PartitionedJob` whose tasks and outputs are MessagePack.
+pub trait EncodedJob {
     fn pending_parts(&self) -> Vec<u32>;
     fn packed_task(&self, run: &Run, part: u32) -> Result<Vec<u8>>;
     fn accept_packed(&mut self, run: &mut Run, output: &[u8]) -> Result<bool>;
 }
 
-impl<D: Division> Packed for D {
+impl<D: PartitionedJob> EncodedJob for D {
     fn pending_parts(&self) -> Vec<u32> {
         self.pending()
     }
@@ -95,33 +95,33 @@ impl<D: Division> Packed for D {
 }
 
 /// Other machines that take tasks.
-pub trait Crew: Send + Sync {
+pub trait WorkerPool: Send + Sync {
     /// As last heard.
     fn is_present(&self) -> bool;
     /// Asks now.
-    fn call_roll(&self, stop: &CancellationToken);
+    fn poll_workers(&self, stop: &CancellationToken);
     /// Returns once no part is pending, or no worker is left.
-    fn farm(&self, run: &mut Run, media: &Media, model: &ModelStamp, job: &mut dyn Packed) -> Result<()>;
+    fn distribute(&self, run: &mut Run, media: &Media, model: &ModelStamp, job: &mut dyn EncodedJob) -> Result<()>;
 }
 
 /// Where a lane gets its jobs' tasks done.
 #[derive(Clone)]
-pub struct Workshop {
+pub struct JobExecutor {
     pub services: Services,
     pub runtime: Handle,
-    pub crew: Option<Arc<dyn Crew>>,
+    pub workers: Option<Arc<dyn WorkerPool>>,
 }
 
 /// What a job works on.
-pub struct Subject {
+pub struct JobInput {
     pub layer: Layer,
     pub media: Media,
     pub index: Arc<Index>,
-    source: crate::media::Source,
+    source: crate::media::MediaFile,
     library: Arc<Library>,
 }
 
-impl Subject {
+impl JobInput {
     /// Call it before storing a result: a source that was rewritten in place no longer has this layer's frames.
     pub fn check_unchanged(&self) -> Result<()> {
         self.source.open().map(drop)
@@ -133,52 +133,52 @@ impl Subject {
     }
 }
 
-impl Workshop {
-    pub fn subject(&self, run: &Run) -> Result<Subject> {
+impl JobExecutor {
+    pub fn input(&self, run: &Run) -> Result<JobInput> {
         let Services { library, layers, .. } = &self.services;
         let (layer, media) = layers.find(run.job.layer.as_deref().unwrap_or_default())?;
         let source = library.source(&media)?;
         layer.check_current()?;
-        Ok(Subject { index: library.index_now(&media)?, layer, media, source, library: library.clone() })
+        Ok(JobInput { index: library.index_now(&media)?, layer, media, source, library: library.clone() })
     }
 
-    /// Has the crew do the job while there is one, and otherwise does it here. `queued_with` is the
+    /// Has the workers do the job while there is one, and otherwise does it here. `queued_with` is the
     /// model that the job began with, and `model_name` the one that the settings name now.
-    pub fn carry_out(
+    pub fn execute(
         &self,
         run: &mut Run,
-        subject: &Subject,
+        input: &JobInput,
         queued_with: Option<&ModelStamp>,
         model_name: &str,
-        mut job: impl Division,
+        mut job: impl PartitionedJob,
     ) -> Result<()> {
         let Services { models, scheduler, .. } = &self.services;
         let model = models.stamp(model_name);
         if queued_with != Some(&model) {
             fail!(Conflict, "the model, `precision` or `device` has changed since this job was queued; queue it again");
         }
-        let present_crew = || self.crew.as_ref().filter(|crew| crew.is_present());
-        self.crew.iter().for_each(|crew| crew.call_roll(&run.stop));
+        let present_workers = || self.workers.as_ref().filter(|workers| workers.is_present());
+        self.workers.iter().for_each(|workers| workers.poll_workers(&run.stop));
         while !job.pending().is_empty() {
-            if let Some(crew) = present_crew() {
-                crew.farm(run, &subject.media, &model, &mut job)?;
+            if let Some(workers) = present_workers() {
+                workers.distribute(run, &input.media, &model, &mut job)?;
                 continue;
             }
-            let bench = Bench {
+            let context = TaskContext {
                 models: models.clone(),
                 scheduler: scheduler.clone(),
                 runtime: self.runtime.clone(),
                 stop: run.stop.child_token(),
                 model: model.clone(),
-                file: Arc::new(subject.source.clone()),
-                index: subject.index.clone(),
+                file: Arc::new(input.source.clone()),
+                index: input.index.clone(),
             };
-            let outcome = job.task(run, None)?.run(&bench, |output| {
+            let outcome = job.task(run, None)?.run(&context, |output| {
                 job.accept(run, output)?;
-                present_crew().into_iter().for_each(|_| bench.stop.cancel());
+                present_workers().into_iter().for_each(|_| context.stop.cancel());
                 Ok(())
             });
-            let is_handed_over = bench.stop.is_cancelled() && !run.stop.is_cancelled();
+            let is_handed_over = context.stop.is_cancelled() && !run.stop.is_cancelled();
             if !is_handed_over {
                 return outcome;
             }

@@ -12,7 +12,7 @@ use crate::metrics::METRICS;
 use crate::models::detr::{Detr, Found};
 use crate::nn::Precision;
 use crate::runtime::Model;
-use crate::tasks::{Bench, Task};
+use crate::tasks::{Task, TaskContext};
 use crate::tracking::{Detection, least_useful_score};
 
 pub const MAX_SIDE_PIXELS: u32 = 1333;
@@ -78,16 +78,16 @@ impl Task for DetectionTask {
     /// A frame that is damaged has `None`.
     type Output = (u32, Option<Vec<Detection>>);
 
-    fn run(self, bench: &Bench, mut emit: impl FnMut(Self::Output) -> Result<()>) -> Result<()> {
+    fn run(self, context: &TaskContext, mut emit: impl FnMut(Self::Output) -> Result<()>) -> Result<()> {
         let (Self { plan, frames }, detector, size) =
-            (self, bench.model::<Detr>()?, (bench.index.width(), bench.index.height()));
+            (self, context.model::<Detr>()?, (context.index.width(), context.index.height()));
         let frames = plan
             .detected_frames(*frames.start())
             .take_while(|frame| frames.contains(frame))
             .map(|frame| (frame, frame));
-        bench.frames().read_ahead(frames, input_size(size, plan.short_side), |frame, picture| {
+        context.frames().read_ahead(frames, input_size(size, plan.short_side), |frame, picture| {
             let Some(picture) = picture else { return emit((frame, None)) };
-            let mut detections = bench.compute(|| detect(&*detector, &picture, size, plan.labels.as_deref()))?;
+            let mut detections = context.compute(|| detect(&*detector, &picture, size, plan.labels.as_deref()))?;
             detections.retain(|detection| detection.score >= least_useful_score(plan.threshold as f32));
             emit((frame, Some(detections)))
         })

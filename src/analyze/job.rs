@@ -6,26 +6,25 @@ use std::ops::RangeInclusive;
 
 use super::detection::DetectionTask;
 use super::plan::Plan;
-use super::results::Tracking;
+use super::results::ResultBuilder;
 use crate::error::Result;
 use crate::jobs::{Run, Runner};
 use crate::layers::{DETECTION_PASS, Layer};
-use crate::tasks::{Division, Subject, Workshop};
+use crate::tasks::{JobExecutor, JobInput, PartitionedJob};
 use crate::tracking::Detection;
 
 /// Detections wait in memory for earlier segments', so only this many segments are open at once.
 const OPEN_SEGMENTS: usize = 64;
 
 pub struct AnalysisRunner {
-    pub workshop: Workshop,
+    pub executor: JobExecutor,
     pub model_name: String,
 }
 
 impl Runner for AnalysisRunner {
     fn run(&self, run: &mut Run) -> Result<()> {
-        let (plan, subject): (Plan, _) =
-            (serde_json::from_value(run.job.settings.clone())?, self.workshop.subject(run)?);
-        let mut tracking = Tracking::new(plan.threshold as f32);
+        let (plan, input): (Plan, _) = (serde_json::from_value(run.job.settings.clone())?, self.executor.input(run)?);
+        let mut tracking = ResultBuilder::new(plan.threshold as f32);
         match (run.checkpoint()?, run.job.done) {
             (Some(checkpoint), _) => tracking = checkpoint,
             (None, 0) => {}
@@ -33,29 +32,24 @@ impl Runner for AnalysisRunner {
             (None, done) => {
                 let frame = plan.first + done - 1;
                 let objects = self
-                    .workshop
+                    .executor
                     .services
                     .store
-                    .read(|db| Layer::outputs_on(db, &subject.layer.id, DETECTION_PASS, frame))?;
-                tracking.start_from(frame, subject.index.time_secs(frame), objects);
+                    .read(|db| Layer::outputs_on(db, &input.layer.id, DETECTION_PASS, frame))?;
+                tracking.start_from(frame, input.index.time_secs(frame), objects);
             }
         }
-        let job = Analysis {
-            segments: plan.segments(&subject.index),
-            subject: &subject,
-            plan,
-            tracking,
-            early: BTreeMap::new(),
-        };
-        self.workshop.carry_out(run, &subject, subject.layer.model.as_ref(), &self.model_name, job)
+        let job =
+            Analysis { segments: plan.segments(&input.index), input: &input, plan, tracking, early: BTreeMap::new() };
+        self.executor.execute(run, &input, input.layer.model.as_ref(), &self.model_name, job)
     }
 }
 
 struct Analysis<'a> {
-    subject: &'a Subject,
+    input: &'a JobInput,
     plan: Plan,
     segments: Vec<RangeInclusive<u32>>,
-    tracking: Tracking,
+    tracking: ResultBuilder,
     /// Detections whose turn has not come.
     early: BTreeMap<u32, Option<Vec<Detection>>>,
 }
@@ -66,7 +60,7 @@ impl Analysis<'_> {
     }
 }
 
-impl Division for Analysis<'_> {
+impl PartitionedJob for Analysis<'_> {
     type Task = DetectionTask;
 
     fn pending(&self) -> Vec<u32> {
@@ -82,13 +76,13 @@ impl Division for Analysis<'_> {
 
     fn accept(&mut self, run: &mut Run, (frame, detections): (u32, Option<Vec<Detection>>)) -> Result<bool> {
         let is_new = frame >= self.next_frame() && self.early.insert(frame, detections).is_none();
-        let Subject { layer, index, .. } = self.subject;
+        let JobInput { layer, index, .. } = self.input;
         while let Some((frame, detections)) =
             self.plan.detected_frames(self.next_frame()).next().and_then(|frame| self.early.remove_entry(&frame))
         {
-            self.subject.check_unchanged()?;
+            self.input.check_unchanged()?;
             if detections.is_none() {
-                self.subject.report_damage(frame)?;
+                self.input.report_damage(frame)?;
             }
             run.commit_results(frame - self.plan.first + 1, |db| {
                 let outputs = match detections {

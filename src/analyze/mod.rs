@@ -19,7 +19,7 @@ pub use self::detection::{DetectionTask, Detector, detect, input_size};
 pub use self::job::AnalysisRunner;
 use self::plan::Plan;
 pub use self::presets::{NamedPreset, Preset};
-pub use self::results::{Tracking, interpolated};
+pub use self::results::{ResultBuilder, interpolated};
 use crate::error::{Result, blocking, fail};
 use crate::jobs::{Job, JobKind, JobState};
 use crate::layers::Layer;

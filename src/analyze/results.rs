@@ -12,7 +12,7 @@ use crate::tracking::{Detection, Tracker};
 
 /// This is a job's checkpoint, so a change to it needs a store migration.
 #[derive(Serialize, Deserialize)]
-pub struct Tracking {
+pub struct ResultBuilder {
     tracker: Tracker,
     /// The layer's number for each track that is being followed.
     numbers: BTreeMap<u64, Track>,
@@ -23,7 +23,7 @@ pub struct Tracking {
     has_skipped: bool,
 }
 
-impl Tracking {
+impl ResultBuilder {
     pub fn new(threshold: f32) -> Self {
         Self { tracker: Tracker::new(threshold), numbers: BTreeMap::new(), previous: None, has_skipped: false }
     }

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::images::Encoded;
 use super::reply::{Delta, Reply, ReplyParser};
-use super::vocabulary::Slot;
+use super::vocabulary::PromptToken;
 use super::{ChatModel, Sampler};
 use crate::error::{Error, Result};
 use crate::models::vlm::{Input, Sequence, State};
@@ -26,7 +26,7 @@ const MAX_CHARACTER_BYTES: usize = 4;
 
 pub struct Generation {
     pub model: Arc<ChatModel>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<PromptToken>,
     /// Has read a start of `slots`.
     pub state: State,
     pub pictures: Vec<Arc<Encoded>>,
@@ -45,7 +45,7 @@ pub struct Finished {
     pub reason: FinishReason,
     pub reply: Reply,
     /// The prompt and every sampled token. `state` has read them all.
-    pub slots: Vec<Slot>,
+    pub slots: Vec<PromptToken>,
     pub state: State,
 }
 
@@ -116,8 +116,8 @@ fn step(active: &mut [Active]) -> Result<()> {
         budget -= if unread == 1 { 0 } else { count };
         let Generation { slots, state, pictures, .. } = &mut active.generation;
         let inputs = slots[state.tokens()..][..count].iter().map(|slot| match *slot {
-            Slot::Token(token) => Input::Token(token),
-            Slot::Picture { picture, row } => Input::Embedding(
+            PromptToken::Token(token) => Input::Token(token),
+            PromptToken::Picture { picture, row } => Input::Embedding(
                 &pictures.iter().find(|known| known.serial == picture).expect("a prompt holds its pictures").rows[row],
             ),
         });
@@ -136,7 +136,7 @@ fn step(active: &mut [Active]) -> Result<()> {
 }
 
 impl Generation {
-    fn unread(&self) -> &[Slot] {
+    fn unread(&self) -> &[PromptToken] {
         &self.slots[self.state.tokens()..]
     }
 }
@@ -145,7 +145,7 @@ impl Active {
     fn sample(&mut self, logits: &[f32]) -> Result<()> {
         let Generation { model, slots, sampler, parser, tokens_left, .. } = &mut self.generation;
         let token = sampler(logits);
-        slots.push(Slot::Token(token));
+        slots.push(PromptToken::Token(token));
         *tokens_left -= 1;
         if !model.ends_turn(token) {
             self.unshown.push(token);

@@ -25,17 +25,17 @@ static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct PictureKey {
-    pub origin: Origin,
+    pub origin: ImageId,
     pub is_tiled: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub enum Origin {
+pub enum ImageId {
     Inline(Bytes),
     Frame { media: MediaKey, frame: u32, focus: Option<Focus> },
 }
 
-impl Hash for Origin {
+impl Hash for ImageId {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
             Self::Inline(bytes) => {
@@ -106,7 +106,7 @@ impl Images {
         let cache = Arc::new(Cache::<PictureKey, _>::new("vision", settings.vision_cache_mb.bytes()));
         let forgetting = cache.clone();
         library.on_forget(move |id| {
-            forgetting.forget(|key| matches!(&key.origin, Origin::Frame { media, .. } if media.id == id))
+            forgetting.forget(|key| matches!(&key.origin, ImageId::Frame { media, .. } if media.id == id))
         });
         Self { library, scheduler, cache }
     }
@@ -134,10 +134,10 @@ impl Images {
                     )
                 };
                 let (key_bytes, (grid, tiles)) = match origin {
-                    Origin::Inline(bytes) => {
+                    ImageId::Inline(bytes) => {
                         (bytes.len(), blocking(move || cut(&Picture::from_photo(&bytes, library.limits)?, None)).await?)
                     }
-                    Origin::Frame { media: key, frame, focus } => {
+                    ImageId::Frame { media: key, frame, focus } => {
                         let media = library.get(&key.id).await?;
                         if media.key() != key {
                             fail!(Conflict, "the media's source changed just now; try again");

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::images::{Focus, Origin, PictureKey};
+use super::images::{Focus, ImageId, PictureKey};
 use super::reply::Reply;
 use crate::error::{Code, Result, fail};
 use crate::library::Library;
@@ -137,12 +137,12 @@ fn pictures_of(part: Part, library: &Library) -> Result<Vec<PictureKey>> {
             let bytes = BASE64_STANDARD
                 .decode(compact)
                 .map_err(|error| Code::BadRequest.because(format!("an image's base64 is damaged: {error}")))?;
-            vec![key(Origin::Inline(bytes.into()), image_url.detail)]
+            vec![key(ImageId::Inline(bytes.into()), image_url.detail)]
         }
-        Part::Photo(bytes) => vec![key(Origin::Inline(bytes), None)],
+        Part::Photo(bytes) => vec![key(ImageId::Inline(bytes), None)],
         Part::Frame { media, frame, detail, bounds, rle } => {
             let media = find(&media, frame)?;
-            vec![key(Origin::Frame { focus: Focus::checked(bounds, rle, &media)?, media: media.key(), frame }, detail)]
+            vec![key(ImageId::Frame { focus: Focus::checked(bounds, rle, &media)?, media: media.key(), frame }, detail)]
         }
         Part::Clip { media, first, last, frames } => {
             let (media, count) = (find(&media, last.unwrap_or(0))?, frames.unwrap_or(DEFAULT_CLIP_FRAMES));
@@ -153,7 +153,7 @@ fn pictures_of(part: Part, library: &Library) -> Result<Vec<PictureKey>> {
             let share = |sample| if count == 1 { 0.5 } else { f64::from(sample) / f64::from(count - 1) };
             let frame = |sample| first + (f64::from(last - first) * share(sample)).round() as u32;
             (0..count)
-                .map(|sample| key(Origin::Frame { media: media.key(), frame: frame(sample), focus: None }, None))
+                .map(|sample| key(ImageId::Frame { media: media.key(), frame: frame(sample), focus: None }, None))
                 .collect()
         }
     })

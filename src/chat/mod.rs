@@ -1,7 +1,7 @@
 //! Vision-language chat: one engine behind both the socket and the OpenAI endpoint.
 //!
 //! Messages are rendered by the checkpoint's template into a transcript of `Piece`s, which become
-//! the `Slot`s that the model reads. Pictures, KV state and the tokens of earlier replies are reused.
+//! the `PromptToken`s that the model reads. Pictures, KV state and the tokens of earlier replies are reused.
 
 mod engine;
 mod images;
@@ -206,11 +206,11 @@ fn bridge(
     conversation: &Conversation,
     reply: &Reply,
     pictures: &[Arc<Encoded>],
-    slots: &[vocabulary::Slot],
+    slots: &[vocabulary::PromptToken],
 ) -> Option<Bridge> {
     let replayed = model.with_pictures(&model.render_replay(conversation, reply).filter(|_| reply.is_whole)?, pictures);
     let Some(&Piece::Special(end)) = replayed.last() else { return None };
-    let was_cut = !matches!(slots.last(), Some(vocabulary::Slot::Token(last)) if model.ends_turn(*last));
+    let was_cut = !matches!(slots.last(), Some(vocabulary::PromptToken::Token(last)) if model.ends_turn(*last));
     Some(Bridge { replayed: replayed.into(), slots: slots.len(), missing_end: was_cut.then_some(end) })
 }
 

@@ -10,7 +10,7 @@ use super::images::Encoded;
 use super::messages::{self, Conversation};
 use super::reply::{REASONING_OPEN, Reply};
 use super::template::Template;
-use super::vocabulary::{Piece, Slot, Vocabulary};
+use super::vocabulary::{Piece, PromptToken, Vocabulary};
 use crate::error::{Result, fail};
 use crate::models::read_json;
 use crate::models::vlm::Vlm;
@@ -174,15 +174,16 @@ impl ChatModel {
         pieces
     }
 
-    pub(super) fn slots(&self, pieces: &[Piece]) -> Result<Vec<Slot>> {
+    pub(super) fn slots(&self, pieces: &[Piece]) -> Result<Vec<PromptToken>> {
         let (mut slots, tile_tokens) = (Vec::new(), self.network.tile_tokens);
         for piece in pieces {
             match *piece {
-                Piece::Text(ref text) => slots.extend(self.vocabulary.tokenize(text)?.into_iter().map(Slot::Token)),
-                Piece::Special(id) => slots.push(Slot::Token(id)),
-                Piece::Tile { picture, tile } => {
-                    slots.extend((tile * tile_tokens..).take(tile_tokens).map(|row| Slot::Picture { picture, row }))
+                Piece::Text(ref text) => {
+                    slots.extend(self.vocabulary.tokenize(text)?.into_iter().map(PromptToken::Token))
                 }
+                Piece::Special(id) => slots.push(PromptToken::Token(id)),
+                Piece::Tile { picture, tile } => slots
+                    .extend((tile * tile_tokens..).take(tile_tokens).map(|row| PromptToken::Picture { picture, row })),
             }
         }
         Ok(slots)

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::vocabulary::{Piece, Slot};
+use super::vocabulary::{Piece, PromptToken};
 use crate::error::Result;
 use crate::models::vlm::State;
 
@@ -24,7 +24,7 @@ pub struct Bridge {
 }
 
 struct Remembered {
-    slots: Vec<Slot>,
+    slots: Vec<PromptToken>,
     state: State,
     /// One for each whole turn, in order.
     bridges: Vec<Bridge>,
@@ -32,7 +32,7 @@ struct Remembered {
 }
 
 pub struct Resumed {
-    pub slots: Vec<Slot>,
+    pub slots: Vec<PromptToken>,
     /// Has read a start of `slots`, and never all of them: the last must be read to get logits.
     pub state: State,
     pub bridges: Vec<Bridge>,
@@ -54,7 +54,7 @@ impl Prefixes {
     pub fn resume(
         shared: &Mutex<Self>,
         prompt: &[Piece],
-        tokenize: impl FnOnce(&[Piece]) -> Result<Vec<Slot>>,
+        tokenize: impl FnOnce(&[Piece]) -> Result<Vec<PromptToken>>,
     ) -> Result<Resumed> {
         let (mut slots, bridges) = shared.lock().cross_longest_bridge(prompt);
         slots.extend(tokenize(&prompt[bridges.last().map_or(0, |bridge| bridge.replayed.len())..])?);
@@ -62,7 +62,7 @@ impl Prefixes {
         Ok(Resumed { slots, state, bridges })
     }
 
-    fn cross_longest_bridge(&self, prompt: &[Piece]) -> (Vec<Slot>, Vec<Bridge>) {
+    fn cross_longest_bridge(&self, prompt: &[Piece]) -> (Vec<PromptToken>, Vec<Bridge>) {
         let crossable = self.conversations.iter().filter_map(|conversation| {
             let turn = conversation.bridges.iter().rposition(|bridge| prompt.starts_with(&bridge.replayed))?;
             Some((conversation, turn, &conversation.bridges[turn]))
@@ -70,14 +70,16 @@ impl Prefixes {
         crossable.max_by_key(|(.., bridge)| bridge.replayed.len()).map_or_else(
             Default::default,
             |(conversation, turn, bridge)| {
-                let slots =
-                    conversation.slots[..bridge.slots].iter().copied().chain(bridge.missing_end.map(Slot::Token));
+                let slots = conversation.slots[..bridge.slots]
+                    .iter()
+                    .copied()
+                    .chain(bridge.missing_end.map(PromptToken::Token));
                 (slots.collect(), conversation.bridges[..=turn].to_vec())
             },
         )
     }
 
-    fn longest_state(&self, slots: &[Slot]) -> State {
+    fn longest_state(&self, slots: &[PromptToken]) -> State {
         let shared =
             |conversation: &Remembered| conversation.slots.iter().zip(slots).take_while(|(a, b)| a == b).count();
         self.conversations.iter().max_by_key(|conversation| shared(conversation)).map_or_else(
@@ -91,7 +93,7 @@ impl Prefixes {
     }
 
     /// Blocks that conversations share are counted for each, so the budget is never exceeded.
-    pub fn remember(&mut self, slots: Vec<Slot>, state: State, bridges: Vec<Bridge>) {
+    pub fn remember(&mut self, slots: Vec<PromptToken>, state: State, bridges: Vec<Bridge>) {
         let piece_bytes =
             |piece: &Piece| size_of::<Piece>() + if let Piece::Text(text) = piece { text.len() } else { 0 };
         let bridge_bytes: usize = bridges.iter().flat_map(|bridge| bridge.replayed.iter()).map(piece_bytes).sum();

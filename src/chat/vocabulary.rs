@@ -26,7 +26,7 @@ pub enum Piece {
 
 /// One position of the model's input. A picture's identity is part of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Slot {
+pub enum PromptToken {
     Token(u32),
     Picture { picture: u64, row: usize },
 }

@@ -44,13 +44,13 @@ pub fn run(Arguments { bind, data_dir, token, nats }: Arguments, sources: Source
 
     super::block_on(async {
         let shutdown = super::shutdown_on_signal()?;
-        let crew = match app.settings.nats.is_empty() {
+        let workers = match app.settings.nats.is_empty() {
             true => None,
             false => Some(coordinate(app.clone(), Link::connect(&app.settings, "server").await?, address).await?),
         };
         let server = crate::server::serve(Node::Server(app.clone()), listener, shutdown.clone())?;
         app.live.resume()?;
-        let _lanes = app.start_lanes(&JobKind::ALL, crew)?;
+        let _lanes = app.start_lanes(&JobKind::ALL, workers)?;
         super::announce(&announcement);
         let serving = async {
             let _stops_the_rest = shutdown.clone().drop_guard();

@@ -9,7 +9,7 @@ use async_nats::Subject;
 use futures_util::StreamExt;
 
 use super::calls::Call;
-use super::foreman::Foreman;
+use super::dispatcher::Dispatcher;
 use super::forwarding::Forwarding;
 use super::link::{Link, other_version, unreachable};
 use super::parts::Joiner;
@@ -18,7 +18,7 @@ use crate::error::{Result, blocking, fail};
 use crate::hub::Backlog;
 use crate::library::MediaKey;
 use crate::protocol::{Cursor, Role};
-use crate::tasks::Crew;
+use crate::tasks::WorkerPool;
 
 /// A call whose last part has not come by then never will.
 const UNFINISHED_CALL: Duration = Duration::from_secs(60);
@@ -26,14 +26,14 @@ const UNFINISHED_CALL: Duration = Duration::from_secs(60);
 struct Coordinator {
     app: Arc<App>,
     link: Link,
-    foreman: Arc<Foreman>,
+    dispatcher: Arc<Dispatcher>,
     forwarding: Arc<Forwarding>,
     /// Where workers reach this server.
     url: String,
 }
 
-/// Starts answering, and returns the crew for the server's lanes. `address` is where it listens.
-pub async fn coordinate(app: Arc<App>, link: Link, mut address: SocketAddr) -> Result<Arc<dyn Crew>> {
+/// Starts answering, and returns the workers for the server's lanes. `address` is where it listens.
+pub async fn coordinate(app: Arc<App>, link: Link, mut address: SocketAddr) -> Result<Arc<dyn WorkerPool>> {
     if link.call::<()>(&Call::Ping).await.is_ok() {
         fail!(Conflict, "another server is using this NATS; stop it, or give this cluster its own `cluster_name`");
     }
@@ -45,9 +45,9 @@ pub async fn coordinate(app: Arc<App>, link: Link, mut address: SocketAddr) -> R
         .filter(|url| !url.is_empty())
         .map_or(format!("http://{address}"), str::to_owned);
     let mut parts = link.client.subscribe(link.subject("calls")).await.map_err(unreachable)?;
-    let (foreman, forwarding) =
-        (Foreman::start(link.clone()).await?, Arc::new(Forwarding::new(link.clone(), app.hub.clone())));
-    let coordinator = Arc::new(Coordinator { app, link, foreman: foreman.clone(), forwarding, url });
+    let (dispatcher, forwarding) =
+        (Dispatcher::start(link.clone()).await?, Arc::new(Forwarding::new(link.clone(), app.hub.clone())));
+    let coordinator = Arc::new(Coordinator { app, link, dispatcher: dispatcher.clone(), forwarding, url });
     tokio::spawn(async move {
         let mut unfinished = HashMap::<String, (Joiner, Instant)>::new();
         while let Some(part) = parts.next().await {
@@ -61,7 +61,7 @@ pub async fn coordinate(app: Arc<App>, link: Link, mut address: SocketAddr) -> R
             }
         }
     });
-    Ok(foreman)
+    Ok(dispatcher)
 }
 
 impl Coordinator {
@@ -93,7 +93,7 @@ impl Coordinator {
                 link.send(inbox, None, &Result::<_>::Ok(url)).await
             }
             Ok(Call::Part { part, worker, step }) => {
-                link.send(inbox, None, &Result::<_>::Ok(self.foreman.answer(part, worker, step).await)).await
+                link.send(inbox, None, &Result::<_>::Ok(self.dispatcher.answer(part, worker, step).await)).await
             }
         }
     }

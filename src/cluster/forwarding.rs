@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::calls::Batch;
 use super::link::Link;
 use crate::error::Result;
-use crate::hub::{Courier, Event, Hub, Outbox, Sink};
+use crate::hub::{Event, Fanout, Hub, Outbox, Sink};
 use crate::protocol::Encoding;
 
 /// Relays renew it several times as often.
@@ -21,14 +21,14 @@ const LEASE: Duration = Duration::from_secs(10);
 pub struct Forwarding {
     link: Link,
     hub: Arc<Hub>,
-    courier: Courier,
+    fanout: Fanout,
     /// When each topic's lease ends.
     leases: Mutex<HashMap<String, Instant>>,
 }
 
 impl Forwarding {
     pub fn new(link: Link, hub: Arc<Hub>) -> Self {
-        Self { link, hub, courier: Courier::spawn(|| {}), leases: Mutex::default() }
+        Self { link, hub, fanout: Fanout::spawn(|| {}), leases: Mutex::default() }
     }
 
     pub fn is_leased(&self, topic: &str) -> bool {
@@ -42,7 +42,7 @@ impl Forwarding {
             return Ok(());
         }
         let (forwarding, topic, outbox) =
-            (self.clone(), topic.to_owned(), self.hub.outbox(Encoding::MessagePack, &self.courier, None));
+            (self.clone(), topic.to_owned(), self.hub.outbox(Encoding::MessagePack, &self.fanout, None));
         let subscription = self.hub.subscribe(&topic, &outbox, None, None, |_: &_| Ok(None))?;
         tokio::spawn(async move {
             let _subscription = subscription;

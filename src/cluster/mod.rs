@@ -10,7 +10,7 @@
 mod attempts;
 mod calls;
 mod coordinator;
-mod foreman;
+mod dispatcher;
 mod forwarding;
 mod link;
 mod parts;

@@ -23,7 +23,7 @@ use crate::propagate::PropagationTask;
 use crate::protocol::Binary;
 use crate::runtime::{Cache, ModelPool, Priority, Scheduler, WeightStore};
 use crate::settings::Settings;
-use crate::tasks::{Bench, Task};
+use crate::tasks::{Task, TaskContext};
 
 /// How often a worker renews its lease, and asks whether its part is still wanted.
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -105,7 +105,7 @@ impl Worker {
             } {}
         };
         let outcome = tokio::select! {
-            outcome = self.carry_out::<T>(&part, info.delivered) => outcome,
+            outcome = self.execute::<T>(&part, info.delivered) => outcome,
             () = unwanted => Err(stopped()),
             never = lease => never,
         };
@@ -125,7 +125,7 @@ impl Worker {
     }
 
     /// Dropping the future stops the task.
-    async fn carry_out<T: Task>(&self, part: &PartId, attempt: i64) -> Result<()> {
+    async fn execute<T: Task>(&self, part: &PartId, attempt: i64) -> Result<()> {
         let Reply::Assigned(assignment) = insist(&self.link, &about(part, &self.id, Step::Claim)).await? else {
             return Ok(());
         };
@@ -141,10 +141,17 @@ impl Worker {
             RemoteFile::new(media_bytes, move || locating.link.reachable(locating.call(&Call::Locate(media.clone()))?));
         let (models, scheduler, part, id) =
             (self.models.clone(), self.scheduler.clone(), part.clone(), self.id.clone());
-        let bench =
-            Bench { models, scheduler, runtime: Handle::current(), stop, model, file: Arc::new(file.clone()), index };
+        let context = TaskContext {
+            models,
+            scheduler,
+            runtime: Handle::current(),
+            stop,
+            model,
+            file: Arc::new(file.clone()),
+            index,
+        };
         blocking(move || {
-            let outcome = rmp_serde::from_slice::<T>(&task.0).map_err(other_version)?.run(&bench, |output| {
+            let outcome = rmp_serde::from_slice::<T>(&task.0).map_err(other_version)?.run(&context, |output| {
                 file.check()?;
                 match caller.call(&about(&part, &id, Step::Report(Binary(rmp_serde::to_vec_named(&output)?.into()))))? {
                     Reply::Drop => Err(stopped()),

@@ -1,11 +1,11 @@
 //! Topics: bounded, lossy, fresh views of what is happening. A producer never waits for a subscriber.
 //!
-//! Locks are taken in one order: the topic map, a topic, a round, an outbox, then its line.
+//! Locks are taken in one order: the topic map, a topic, a group, an outbox, then its direct_writer.
 
 mod burst;
-mod courier;
+mod direct;
 mod event;
-mod line;
+mod fanout;
 mod mirror;
 mod outbox;
 mod queue;
@@ -22,10 +22,10 @@ use dashmap::DashMap;
 use serde::Serialize;
 
 pub use self::burst::Burst;
-pub use self::courier::{Courier, STOPS_PER_TURN};
+pub use self::direct::{DirectWrite, EventBatch, Packed};
 pub use self::event::{Event, Kind};
-pub use self::line::{Line, Packed, Parcel};
-use self::outbox::{Limits, Slot};
+pub use self::fanout::{Fanout, SUBSCRIBERS_PER_TURN};
+use self::outbox::{Limits, QueueId};
 pub use self::outbox::{Outbox, Overflow, Sink};
 use self::queue::Bounds;
 use self::topic::Topic;
@@ -69,7 +69,7 @@ pub struct Subscription {
     hub: Arc<Hub>,
     topic: Arc<str>,
     outbox: Arc<Outbox>,
-    slot: Slot,
+    queue_id: QueueId,
     _counted: Counted,
 }
 
@@ -89,8 +89,13 @@ impl Hub {
         }
     }
 
-    pub fn outbox(&self, encoding: Encoding, courier: &Courier, line: Option<Arc<dyn Line>>) -> Arc<Outbox> {
-        Arc::new(Outbox::new(encoding, self.limits, courier.clone(), line))
+    pub fn outbox(
+        &self,
+        encoding: Encoding,
+        fanout: &Fanout,
+        direct_writer: Option<Arc<dyn DirectWrite>>,
+    ) -> Arc<Outbox> {
+        Arc::new(Outbox::new(encoding, self.limits, fanout.clone(), direct_writer))
     }
 
     pub fn topic_count(&self) -> usize {
@@ -186,7 +191,7 @@ impl Hub {
             hub: self.clone(),
             topic: name.clone(),
             outbox: outbox.clone(),
-            slot: topic.subscribe(name, outbox, opening),
+            queue_id: topic.subscribe(name, outbox, opening),
             _counted: Counted::new(&METRICS.subscriptions),
         })
     }
@@ -211,7 +216,7 @@ impl Hub {
 impl Drop for Subscription {
     fn drop(&mut self) {
         self.hub.with_topic(&self.topic, |_, topic| {
-            topic.unsubscribe(&self.outbox, self.slot);
+            topic.unsubscribe(&self.outbox, self.queue_id);
             self.hub.has_blank_topics.fetch_or(topic.seq == 0, Relaxed);
         });
     }

@@ -9,9 +9,9 @@ use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
-use super::courier::Courier;
+use super::direct::{DirectWrite, EventBatch};
 use super::event::{Event, Kind, Message};
-use super::line::{Line, Parcel};
+use super::fanout::Fanout;
 use super::queue::{Bounds, Queue};
 use crate::protocol::{Encoding, Lagged};
 
@@ -47,24 +47,24 @@ pub(super) struct Limits {
 
 pub struct Outbox {
     pub encoding: Encoding,
-    pub(super) courier: Courier,
+    pub(super) fanout: Fanout,
     limits: Limits,
-    line: Option<Arc<dyn Line>>,
+    direct_writer: Option<Arc<dyn DirectWrite>>,
     state: Mutex<State>,
     overflowed: Notify,
 }
 
 /// A subscription's place in its outbox.
-pub(super) type Slot = usize;
+pub(super) type QueueId = usize;
 
 #[derive(Default)]
 struct State {
     replies: VecDeque<Bytes>,
     reply_bytes: usize,
-    /// By slot, each with its topic.
+    /// By queue_id, each with its topic.
     queues: Vec<Option<(Arc<str>, Queue)>>,
     /// The queues that are not empty, in the order of their turns.
-    turns: VecDeque<Slot>,
+    turns: VecDeque<QueueId>,
     queued_bytes: usize,
     overflow: Option<Overflow>,
     is_closed: bool,
@@ -72,8 +72,13 @@ struct State {
 }
 
 impl Outbox {
-    pub(super) fn new(encoding: Encoding, limits: Limits, courier: Courier, line: Option<Arc<dyn Line>>) -> Self {
-        Self { encoding, courier, limits, line, state: Mutex::default(), overflowed: Notify::new() }
+    pub(super) fn new(
+        encoding: Encoding,
+        limits: Limits,
+        fanout: Fanout,
+        direct_writer: Option<Arc<dyn DirectWrite>>,
+    ) -> Self {
+        Self { encoding, fanout, limits, direct_writer, state: Mutex::default(), overflowed: Notify::new() }
     }
 
     /// Has the outbox drained again, because its sink takes more.
@@ -150,8 +155,8 @@ impl Outbox {
         // No event passes a reply, since a subscription's `done` and snapshot are replies.
         while state.replies.is_empty()
             && sink.takes_event()
-            && let Some(slot) = state.turns.pop_front()
-            && let Some((topic, queue)) = &mut state.queues[slot]
+            && let Some(queue_id) = state.turns.pop_front()
+            && let Some((topic, queue)) = &mut state.queues[queue_id]
             && let Some((dropped, event)) = queue.pop()
         {
             state.queued_bytes -= event.size_bytes();
@@ -160,54 +165,61 @@ impl Outbox {
             });
             sink.event(lagged.as_ref().map(|notice| &notice.bytes(self.encoding)[..]), event);
             if !queue.is_empty() {
-                state.turns.push_back(slot);
+                state.turns.push_back(queue_id);
             }
         }
     }
 
-    pub(super) fn open_queue(&self, topic: &Arc<str>, after_seq: u64) -> Slot {
+    pub(super) fn open_queue(&self, topic: &Arc<str>, after_seq: u64) -> QueueId {
         let queues = &mut self.state.lock().queues;
-        let slot = queues.iter().position(Option::is_none).unwrap_or(queues.len());
-        queues.resize_with(queues.len().max(slot + 1), || None);
-        queues[slot] = Some((topic.clone(), Queue::after(after_seq)));
-        slot
+        let queue_id = queues.iter().position(Option::is_none).unwrap_or(queues.len());
+        queues.resize_with(queues.len().max(queue_id + 1), || None);
+        queues[queue_id] = Some((topic.clone(), Queue::after(after_seq)));
+        queue_id
     }
 
-    pub(super) fn close_queue(&self, slot: Slot) {
+    pub(super) fn close_queue(&self, queue_id: QueueId) {
         let mut state = self.state.lock();
-        if let Some((_, queue)) = state.queues[slot].take() {
+        if let Some((_, queue)) = state.queues[queue_id].take() {
             state.queued_bytes -= queue.size_bytes();
-            state.turns.retain(|waiting| *waiting != slot);
+            state.turns.retain(|waiting| *waiting != queue_id);
         }
     }
 
-    /// Sends the parcel at once if nothing is ahead of it, and otherwise queues it.
-    pub(super) fn deliver(&self, slot: Slot, topic: &Arc<str>, parcel: &mut Parcel) {
+    /// Sends the batch at once if nothing is ahead of it, and otherwise queues it.
+    pub(super) fn deliver(&self, queue_id: QueueId, topic: &Arc<str>, batch: &mut EventBatch) {
         let mut guard = self.state.lock();
         let state = &mut *guard;
-        // The slot may have gone to another topic since the courier set out.
-        let Some((_, queue)) = state.queues[slot].as_mut().filter(|(name, _)| Arc::ptr_eq(name, topic)) else { return };
+        // The queue_id may have gone to another topic since the fanout set out.
+        let Some((_, queue)) = state.queues[queue_id].as_mut().filter(|(name, _)| Arc::ptr_eq(name, topic)) else {
+            return;
+        };
         if !state.is_closed
             && state.replies.is_empty()
             && state.turns.is_empty()
-            && let Some(line) = &self.line
-            && let Some((_, last_seq)) = parcel.unbroken_span().filter(|(before, _)| *before == queue.delivered_seq)
-            && line.clone().offer(parcel)
+            && let Some(direct_writer) = &self.direct_writer
+            && let Some((_, last_seq)) = batch.unbroken_span().filter(|(before, _)| *before == queue.delivered_seq)
+            && direct_writer.clone().offer(batch)
         {
             queue.delivered_seq = last_seq;
             return;
         }
-        let is_due = self.enqueue(state, slot, &parcel.events);
+        let is_due = self.enqueue(state, queue_id, &batch.events);
         release(guard, is_due);
     }
 
-    pub(super) fn push<'a>(&self, slot: Slot, events: impl IntoIterator<Item = &'a Arc<Event>>) {
-        self.change(|state| _ = self.enqueue(state, slot, events));
+    pub(super) fn push<'a>(&self, queue_id: QueueId, events: impl IntoIterator<Item = &'a Arc<Event>>) {
+        self.change(|state| _ = self.enqueue(state, queue_id, events));
     }
 
     /// Returns whether the drainer should be woken.
-    fn enqueue<'a>(&self, state: &mut State, slot: Slot, events: impl IntoIterator<Item = &'a Arc<Event>>) -> bool {
-        let Some((_, queue)) = state.queues[slot].as_mut().filter(|_| !state.is_closed) else { return false };
+    fn enqueue<'a>(
+        &self,
+        state: &mut State,
+        queue_id: QueueId,
+        events: impl IntoIterator<Item = &'a Arc<Event>>,
+    ) -> bool {
+        let Some((_, queue)) = state.queues[queue_id].as_mut().filter(|_| !state.is_closed) else { return false };
         let was_empty = queue.is_empty();
         state.queued_bytes -= queue.size_bytes();
         let fits = queue.extend(events, self.limits.queue);
@@ -215,7 +227,7 @@ impl Outbox {
         // With events waiting, the drainer is due already or is waiting for its reader.
         let was_idle = state.turns.is_empty();
         if was_empty && !queue.is_empty() {
-            state.turns.push_back(slot);
+            state.turns.push_back(queue_id);
         }
         if !fits || !state.shrink_to(self.limits.all_queues_bytes) {
             self.fail(state, Overflow::Terminals);

@@ -33,7 +33,7 @@ impl Queue {
         self.bytes
     }
 
-    /// Pushes those that are new to it: a replay can overlap what a courier brings next.
+    /// Pushes those that are new to it: a replay can overlap what a fanout brings next.
     #[must_use]
     pub fn extend<'a>(&mut self, events: impl IntoIterator<Item = &'a Arc<Event>>, bounds: Bounds) -> bool {
         events.into_iter().all(|event| {

@@ -16,9 +16,9 @@ fn hub(queue_events: usize) -> Arc<Hub> {
 }
 
 thread_local! {
-    static COURIER: (Courier, RefCell<LocalBoxFuture<'static, ()>>) = {
-        let (courier, deliveries) = Courier::new(|| {});
-        (courier, deliveries.boxed_local().into())
+    static COURIER: (Fanout, RefCell<LocalBoxFuture<'static, ()>>) = {
+        let (fanout, deliveries) = Fanout::new(|| {});
+        (fanout, deliveries.boxed_local().into())
     };
 }
 
@@ -30,7 +30,7 @@ fn deliver() {
 }
 
 fn new_outbox(hub: &Hub) -> Arc<Outbox> {
-    COURIER.with(|(courier, _)| hub.outbox(Encoding::Json, courier, None))
+    COURIER.with(|(fanout, _)| hub.outbox(Encoding::Json, fanout, None))
 }
 
 fn subscribe(hub: &Arc<Hub>, topic: &str, outbox: &Arc<Outbox>, after: Option<&Cursor>) -> Subscription {
@@ -121,14 +121,14 @@ fn a_slow_subscriber_gets_lagged_its_terminal_and_the_newest() {
 
 #[test]
 fn terminals_alone_overflow_the_socket() {
-    // They pile up in the socket's queue, or else in that of a courier that gets no turn.
-    for courier_turn in [deliver, || {}] {
+    // They pile up in the socket's queue, or else in that of a fanout that gets no turn.
+    for fanout_turn in [deliver, || {}] {
         let hub = hub(2);
         let outbox = new_outbox(&hub);
         let _subscription = subscribe(&hub, "t", &outbox, None);
         for expected in [None, None, Some(Overflow::Terminals)] {
             hub.publish("t", Kind::Done, &json!({}));
-            courier_turn();
+            fanout_turn();
             assert_eq!(outbox.overflow(), expected);
         }
     }
@@ -238,12 +238,12 @@ struct ScriptedLine {
     stream: parking_lot::Mutex<Vec<Value>>,
 }
 
-impl Line for ScriptedLine {
-    fn offer(self: Arc<Self>, parcel: &mut Parcel) -> bool {
+impl DirectWrite for ScriptedLine {
+    fn offer(self: Arc<Self>, batch: &mut EventBatch) -> bool {
         if self.refuses.load(Relaxed) {
             return false;
         }
-        parcel.events.iter().for_each(|event| self.stream.lock().event(None, event.clone()));
+        batch.events.iter().for_each(|event| self.stream.lock().event(None, event.clone()));
         true
     }
 }
@@ -271,12 +271,12 @@ proptest! {
         ], 0..150),
     ) {
         let (hub, line, names) = (hub(4), Arc::new(ScriptedLine::default()), ["a", "b"]);
-        let outbox = COURIER.with(|(courier, _)| hub.outbox(Encoding::Json, courier, Some(line.clone())));
+        let outbox = COURIER.with(|(fanout, _)| hub.outbox(Encoding::Json, fanout, Some(line.clone())));
         let join = |name: &'static str| {
             let answer = |done: &Subscribed| Encoding::Json.encode(&json!({ "topic": name, "start": done.cursor.seq })).map(Some);
             Some(hub.subscribe(name, &outbox, None, None, answer).unwrap())
         };
-        // Another subscriber keeps each round, and what waits in it, across a resubscription.
+        // Another subscriber keeps each group, and what waits in it, across a resubscription.
         let _others = names.map(|name| subscribe(&hub, name, &new_outbox(&hub), None));
         let (mut subscriptions, mut terminals) = (names.map(join), Vec::new());
         for step in moves.into_iter().chain([Move::Deliver, Move::Drain]) {
@@ -314,11 +314,11 @@ proptest! {
 }
 
 #[test]
-fn a_courier_gives_up_its_thread_though_each_topic_has_less_than_a_turn() {
-    let (hub, (courier, deliveries), names) = (hub(256), Courier::new(|| {}), ["a", "b", "c"]);
-    let (line, audience) = (Arc::new(ScriptedLine::default()), STOPS_PER_TURN / 2);
+fn a_fanout_gives_up_its_thread_though_each_topic_has_less_than_a_turn() {
+    let (hub, (fanout, deliveries), names) = (hub(256), Fanout::new(|| {}), ["a", "b", "c"]);
+    let (line, audience) = (Arc::new(ScriptedLine::default()), SUBSCRIBERS_PER_TURN / 2);
     let join = |name| {
-        let outbox = hub.outbox(Encoding::Json, &courier, Some(line.clone()));
+        let outbox = hub.outbox(Encoding::Json, &fanout, Some(line.clone()));
         hub.subscribe(name, &outbox, None, None, |_: &_| Ok(None)).unwrap()
     };
     let _subscriptions: Vec<_> = names.repeat(audience).into_iter().map(join).collect();

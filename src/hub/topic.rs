@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::courier::Round;
 use super::event::{Event, Kind, Message};
-use super::outbox::Slot;
+use super::fanout::Subscribers;
+use super::outbox::QueueId;
 use super::queue::Bounds;
 use super::{Outbox, Snapshot};
 use crate::error::Result;
@@ -19,8 +19,8 @@ pub struct Topic {
     epoch: String,
     pub seq: u64,
     pub last_used: Instant,
-    /// One for each courier that has a subscriber.
-    rounds: Vec<Arc<Round>>,
+    /// One for each fanout that has a subscriber.
+    groups: Vec<Arc<Subscribers>>,
     /// Numbered, and not yet given to the subscribers.
     burst: Vec<Arc<Event>>,
     /// The latest events. Only a relay's can have gaps.
@@ -75,7 +75,7 @@ impl Topic {
             epoch: crate::ids::random(8),
             seq: 0,
             last_used: Instant::now(),
-            rounds: Vec::new(),
+            groups: Vec::new(),
             burst: Vec::new(),
             replay: Kept::default(),
             older_terminals: Kept::default(),
@@ -88,7 +88,7 @@ impl Topic {
     }
 
     pub fn has_subscribers(&self) -> bool {
-        !self.rounds.is_empty()
+        !self.groups.is_empty()
     }
 
     pub fn publish(&mut self, event: Arc<Event>, bounds: Bounds) {
@@ -114,7 +114,7 @@ impl Topic {
 
     pub fn end_burst(&mut self, bounds: Bounds) {
         let burst = std::mem::take(&mut self.burst);
-        self.rounds.iter().for_each(|round| round.post(&burst, bounds));
+        self.groups.iter().for_each(|group| group.post(&burst, bounds));
     }
 
     fn trim(&mut self, replayed: Bounds, terminals: Bounds) {
@@ -177,24 +177,24 @@ impl Topic {
     }
 
     /// On a relay, `opening` is the server's, and this topic may be ahead of it or behind it.
-    pub fn subscribe(&mut self, name: &Arc<str>, outbox: &Arc<Outbox>, opening: Opening) -> Slot {
+    pub fn subscribe(&mut self, name: &Arc<str>, outbox: &Arc<Outbox>, opening: Opening) -> QueueId {
         if opening.answer.cursor.epoch != self.epoch {
             self.restart(opening.answer.cursor);
         }
         opening.preface.iter().for_each(|message| outbox.reply(message.bytes(outbox.encoding).clone()));
-        let slot = outbox.open_queue(name, opening.start_seq);
-        outbox.push(slot, opening.missed.iter().chain(self.kept_after(opening.start_seq)));
-        let round = match self.rounds.iter().find(|round| round.serves(outbox)) {
-            Some(round) => round,
-            None => self.rounds.push_mut(Round::new(name, &outbox.courier).into()),
+        let queue_id = outbox.open_queue(name, opening.start_seq);
+        outbox.push(queue_id, opening.missed.iter().chain(self.kept_after(opening.start_seq)));
+        let group = match self.groups.iter().find(|group| group.serves(outbox)) {
+            Some(group) => group,
+            None => self.groups.push_mut(Subscribers::new(name, &outbox.fanout).into()),
         };
-        round.add(outbox, slot);
-        slot
+        group.add(outbox, queue_id);
+        queue_id
     }
 
-    pub fn unsubscribe(&mut self, outbox: &Arc<Outbox>, slot: Slot) {
-        self.rounds.retain(|round| !round.serves(outbox) || round.remove(outbox, slot));
-        outbox.close_queue(slot);
+    pub fn unsubscribe(&mut self, outbox: &Arc<Outbox>, queue_id: QueueId) {
+        self.groups.retain(|group| !group.serves(outbox) || group.remove(outbox, queue_id));
+        outbox.close_queue(queue_id);
     }
 
     pub fn backlog(&self, after: &Cursor) -> Backlog {
@@ -205,7 +205,7 @@ impl Topic {
     /// Takes up another numbering. Its subscribers may have missed a terminal event, so they must
     /// subscribe again.
     pub fn restart(&mut self, Cursor { epoch, seq }: Cursor) {
-        self.rounds.iter().for_each(|round| round.give_up());
+        self.groups.iter().for_each(|group| group.give_up());
         *self = Self { epoch, seq, ..Self::new() };
     }
 

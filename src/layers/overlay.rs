@@ -9,7 +9,7 @@ use super::output::DETECTION_PASS;
 use crate::protocol::{FramePrompt, Object, Origin, Track};
 
 /// A run of a model's output: the pass that made it, and its number within that.
-type Source = (i64, Track);
+type OutputId = (i64, Track);
 /// From each of these frames on, the track that a source is shown as, if any.
 type Shown = BTreeMap<u32, Option<Track>>;
 
@@ -32,16 +32,16 @@ pub struct Prompted {
 pub struct Drawn {
     pub time_secs: f64,
     /// Each with the corrections that replace it, once they have reached the frame.
-    pub objects: Vec<(Object, Vec<Source>)>,
+    pub objects: Vec<(Object, Vec<OutputId>)>,
 }
 
 #[derive(Default)]
 pub struct Overlay {
     /// A detection that is not here is shown as its own number. A propagation that is not was undone.
-    shown_as: HashMap<Source, Shown>,
+    shown_as: HashMap<OutputId, Shown>,
     /// For a propagation: the sources that were its track when it began, and where.
-    replaces: HashMap<Source, Vec<(Source, Shown)>>,
-    removed: HashSet<(u32, Source)>,
+    replaces: HashMap<OutputId, Vec<(OutputId, Shown)>>,
+    removed: HashSet<(u32, OutputId)>,
     pub drawn: BTreeMap<u32, Drawn>,
     pub prompts: BTreeMap<Track, Prompts>,
     /// The frames that splits have left to a track. One that is not here has them all.
@@ -114,13 +114,13 @@ impl Overlay {
         self.shown_as.entry((DETECTION_PASS, track)).or_insert_with(|| Shown::from([(0, Some(track))]));
     }
 
-    fn shown_track(&self, source: Source, frame: u32) -> Option<Track> {
+    fn shown_track(&self, source: OutputId, frame: u32) -> Option<Track> {
         self.shown_as
             .get(&source)
             .map_or((source.0 == DETECTION_PASS).then_some(source.1), |shown| shown_on(shown, frame))
     }
 
-    fn propagate(&mut self, source: Source, Followed { track, label, spans }: Followed) {
+    fn propagate(&mut self, source: OutputId, Followed { track, label, spans }: Followed) {
         self.make_explicit(track);
         let earlier = self.shown_as.iter().filter(|(_, shown)| shown.values().any(|shown| *shown == Some(track)));
         let as_this_track = |shown: &Shown| {
@@ -196,9 +196,9 @@ impl Overlay {
     pub fn apply(&self, frame: u32, from_model: Vec<(i64, Object)>) -> Vec<Object> {
         let replaced =
             from_model.iter().filter_map(|(pass, object)| self.replaces.get(&(*pass, object.track))).flatten();
-        let replaced: Vec<Source> =
+        let replaced: Vec<OutputId> =
             replaced.filter(|(_, shown)| shown_on(shown, frame).is_some()).map(|(source, _)| *source).collect();
-        let has_reached = |source: &Source| from_model.iter().any(|(pass, object)| (*pass, object.track) == *source);
+        let has_reached = |source: &OutputId| from_model.iter().any(|(pass, object)| (*pass, object.track) == *source);
         let drawn = self.drawn.get(&frame).into_iter().flat_map(|drawn| &drawn.objects);
         let drawn: Vec<_> = drawn
             .filter(|(_, corrections)| !corrections.iter().any(has_reached))

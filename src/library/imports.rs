@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Library, MAX_INDEXING_WAIT, Media};
 use crate::error::{Code, Result, fail};
-use crate::media::{FileStamp, Index, Source};
+use crate::media::{FileStamp, Index, MediaFile};
 
 pub struct ImportFolders(Vec<PathBuf>);
 
@@ -20,8 +20,8 @@ pub(super) struct ImportedFile {
 }
 
 impl ImportedFile {
-    pub fn source(&self) -> Source {
-        Source::watched(&self.path, self.stamp, None)
+    pub fn source(&self) -> MediaFile {
+        MediaFile::watched(&self.path, self.stamp, None)
     }
 }
 

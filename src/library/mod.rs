@@ -27,7 +27,7 @@ pub use self::thumbnails::Jpeg;
 use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind};
 use crate::jobs::{Job, JobKind, Jobs};
-use crate::media::{FileStamp, Index, Limits, Picture, Source};
+use crate::media::{FileStamp, Index, Limits, MediaFile, Picture};
 use crate::runtime::{Admission, Cache, Priority, Weighted};
 use crate::settings::Settings;
 use crate::store::{Folder, Store};
@@ -144,11 +144,11 @@ impl Library {
     }
 
     /// The original file. Fails if it has gone.
-    pub fn source(&self, media: &Media) -> Result<Source> {
+    pub fn source(&self, media: &Media) -> Result<MediaFile> {
         let name = &media.name;
         match (&media.import_path, media.missing) {
-            (Some(path), false) => Ok(Source::watched(path, media.stamp(), media.digest.clone())),
-            (None, false) => Ok(Source::at(self.store.path(Folder::Originals, &media.id))),
+            (Some(path), false) => Ok(MediaFile::watched(path, media.stamp(), media.digest.clone())),
+            (None, false) => Ok(MediaFile::at(self.store.path(Folder::Originals, &media.id))),
             (Some(_), true) => fail!(
                 NotFound,
                 "the file of {name:?} is gone, unreadable, or outside the import folders; put it back, link it again, or delete this item"
@@ -161,11 +161,11 @@ impl Library {
     }
 
     /// What a browser can play, and its type.
-    pub fn playable_source(&self, media: &Media) -> Result<(Source, String)> {
+    pub fn playable_source(&self, media: &Media) -> Result<(MediaFile, String)> {
         let original = self.source(media)?;
         match &media.rendition_type {
             Some(content_type) => {
-                Ok((Source::at(self.store.path(Folder::Renditions, &media.id)), content_type.clone()))
+                Ok((MediaFile::at(self.store.path(Folder::Renditions, &media.id)), content_type.clone()))
             }
             None if media.playable => Ok((original, media.content_type.clone())),
             None => fail!(Conflict, "a copy that browsers can play is not ready; wait until the media is `playable`"),
@@ -219,7 +219,7 @@ impl Library {
         name: String,
         describe: impl FnOnce(&Connection, &Media, &Index) -> Result<()>,
     ) -> Result<()> {
-        let source = Source::at(self.store.path(Folder::Originals, id));
+        let source = MediaFile::at(self.store.path(Folder::Originals, id));
         let index = Index::build(&source, self.limits)?;
         let mut media = Media::new(name, None, FileStamp::of(&source.open()?.metadata()?), &index);
         media.id = id.to_owned();

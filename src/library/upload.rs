@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 
 use super::{Library, Media};
 use crate::error::{Result, blocking, fail};
-use crate::media::{FileStamp, Index, Source};
+use crate::media::{FileStamp, Index, MediaFile};
 use crate::store::Folder;
 
 const MAX_NAME_CHARACTERS: usize = 255;
@@ -78,7 +78,7 @@ impl Library {
     }
 
     fn keep_upload(&self, name: String, staged: NamedTempFile) -> Result<Media> {
-        let index = Index::build(&Source::at(staged.path()), self.limits)?;
+        let index = Index::build(&MediaFile::at(staged.path()), self.limits)?;
         let media = Media::new(name, None, FileStamp::of(&staged.as_file().metadata()?), &index);
         self.store.changing_media(&media.id, || {
             self.store.keep(staged, Folder::Originals, &media.id)?;

@@ -9,13 +9,13 @@ use jiff::{SignedDuration, Timestamp};
 use super::Live;
 use super::recorder::Entry;
 use super::source::{Frame, Source, Target};
-use crate::analyze::{Detector, Tracking, detect, input_size};
+use crate::analyze::{Detector, ResultBuilder, detect, input_size};
 use crate::error::Result;
 use crate::hub::Kind;
 use crate::layers::OutputObject;
 use crate::media::Picture;
 use crate::models::sam2::{MemoryBank, Resolution};
-use crate::propagate::Scene;
+use crate::propagate::MaskTracker;
 use crate::protocol::{LiveResult, MovingObject, Track};
 use crate::runtime::{Priority, Work};
 
@@ -23,9 +23,9 @@ const MODEL_RETRY: Duration = Duration::from_secs(30);
 
 /// What is remembered from frame to frame.
 #[derive(Default)]
-struct Watcher {
+struct LivePipeline {
     /// With the size of the pictures that its boxes are in.
-    tracking: Option<((u32, u32), Tracking)>,
+    tracking: Option<((u32, u32), ResultBuilder)>,
     /// Each followed object's memory, and its last box.
     masks: BTreeMap<Track, (MemoryBank, Option<[f32; 4]>)>,
     /// Never falls, whatever times a sender gives.
@@ -51,7 +51,7 @@ impl<D: Detector> Live<D> {
         };
         let detector =
             tokio::select! { biased; detector = load => detector, () = source.closing.cancelled() => return };
-        let (mut frames, mut watcher) = (source.newest.subscribe(), Watcher::default());
+        let (mut frames, mut pipeline) = (source.newest.subscribe(), LivePipeline::default());
         while !self.shutdown.is_cancelled() {
             if !source.has_waiting_frame() {
                 tokio::select! { biased; _ = frames.changed() => continue, () = source.closing.cancelled() => return }
@@ -59,26 +59,26 @@ impl<D: Detector> Live<D> {
             // The frame is taken only once it has the cores, so it never ages in the queue.
             let (detector, watched) = (detector.clone(), source.clone());
             let step = move || {
-                let seen = watched.take_newest().map(|frame| (watcher.look(&*detector, &watched, &frame), frame));
-                Ok((watcher, seen))
+                let seen = watched.take_newest().map(|frame| (pipeline.look(&*detector, &watched, &frame), frame));
+                Ok((pipeline, seen))
             };
             let outcome =
                 self.analyzer.services.scheduler.run(Work::new(Priority::Stream, self.shutdown.clone()), step).await;
-            watcher = match outcome {
-                Ok(((watcher, Some((Ok(objects), frame))), timing)) => {
+            pipeline = match outcome {
+                Ok(((pipeline, Some((Ok(objects), frame))), timing)) => {
                     announce(source, &frame, objects, timing.computing).await;
-                    watcher
+                    pipeline
                 }
-                Ok(((watcher, Some((Err(error), frame))), _)) => {
+                Ok(((pipeline, Some((Err(error), frame))), _)) => {
                     source.stats.lock().failed += 1;
                     source.warn(error, Some(frame.number));
-                    watcher
+                    pipeline
                 }
-                Ok(((watcher, None), _)) => watcher,
+                Ok(((pipeline, None), _)) => pipeline,
                 Err(error) => {
                     source.stats.lock().failed += 1;
                     source.warn(error, None);
-                    Watcher::default()
+                    LivePipeline::default()
                 }
             };
         }
@@ -86,7 +86,7 @@ impl<D: Detector> Live<D> {
 }
 
 async fn announce(source: &Source, frame: &Frame, objects: Vec<Moving>, computing: Duration) {
-    let ((width, height), latency) = (frame.shot.size(), frame.arrived.elapsed());
+    let ((width, height), latency) = (frame.pixels.size(), frame.arrived.elapsed());
     let arrived_at = Timestamp::now() - latency;
     let by_its_time =
         SignedDuration::try_from_secs_f64(frame.time_secs).and_then(|time| source.opened_at.checked_add(time));
@@ -107,18 +107,18 @@ async fn announce(source: &Source, frame: &Frame, objects: Vec<Moving>, computin
     source.publish(Kind::Result, &result);
     let objects = objects.into_iter().map(|(_, object)| object).collect();
     // A recorder that has stopped closes the source.
-    let _ = source.tape.send_async(Entry::Result { serial: frame.serial, objects }).await;
+    let _ = source.recorder_queue.send_async(Entry::Result { serial: frame.serial, objects }).await;
 }
 
-impl Watcher {
+impl LivePipeline {
     fn look(&mut self, detector: &impl Detector, source: &Source, frame: &Frame) -> Result<Vec<Moving>> {
         const LONGEST_STEP_SECS: f64 = 60.0;
         let (settings, targets) = {
             let state = source.state.lock();
             (state.settings.clone(), state.targets.clone())
         };
-        let size = frame.shot.size();
-        frame.shot.with_picture(|picture| {
+        let size = frame.pixels.size();
+        frame.pixels.with_picture(|picture| {
             let (width, height) = input_size(size, settings.short_side);
             let detections = detect(detector, &picture.render(width, height)?, size, settings.labels.as_deref())?;
             let step_secs = self
@@ -129,7 +129,7 @@ impl Watcher {
             if self.tracking.take_if(|(tracked_size, _)| *tracked_size != size).is_some() {
                 self.masks.values_mut().for_each(|(_, last_bounds)| *last_bounds = None);
             }
-            let (_, tracking) = self.tracking.get_or_insert_with(|| (size, Tracking::new(0.0)));
+            let (_, tracking) = self.tracking.get_or_insert_with(|| (size, ResultBuilder::new(0.0)));
             tracking.set_threshold(settings.threshold as f32);
             let tracked = tracking.objects(self.clock_secs, detections, || Ok(source.state.lock().new_track()))?;
             let mut objects: Vec<_> =
@@ -143,24 +143,30 @@ impl Watcher {
     fn follow(&mut self, targets: &BTreeMap<Track, Target>, picture: &Picture, step_secs: f32) -> Result<Vec<Moving>> {
         self.masks.retain(|track, _| targets.contains_key(track));
         let Some(Target { model, .. }) = targets.values().next() else { return Ok(Vec::new()) };
-        let scene =
-            Scene { model, resolution: Resolution::Draft, size: (picture.width(), picture.height()), is_raw: false };
-        let side = scene.resolution.side_pixels() as u32;
-        let embedding = model.encode(&picture.render(side, side)?, scene.resolution)?;
+        let tracker = MaskTracker {
+            model,
+            resolution: Resolution::Draft,
+            size: (picture.width(), picture.height()),
+            is_raw: false,
+        };
+        let side = tracker.resolution.side_pixels() as u32;
+        let embedding = model.encode(&picture.render(side, side)?, tracker.resolution)?;
         let (frame, mut objects) = (model.frame(&embedding)?, Vec::new());
         for (track, target) in targets {
             let (bank, last_bounds, mask) = match self.masks.remove(track) {
                 Some((bank, last_bounds)) => {
-                    scene.follow(&frame, bank).map(|(bank, mask)| (bank, last_bounds, mask))?
+                    tracker.follow(&frame, bank).map(|(bank, mask)| (bank, last_bounds, mask))?
                 }
                 // The picture's size may have changed since the click, so its first mask is only remembered.
                 None => {
-                    let (bank, mask) = Scene { size: target.size, ..scene }.start(&frame, &target.prompt, None)?;
-                    (bank, None, mask.filter(|_| target.size == scene.size))
+                    let (bank, mask) =
+                        MaskTracker { size: target.size, ..tracker }.start(&frame, &target.prompt, None)?;
+                    (bank, None, mask.filter(|_| target.size == tracker.size))
                 }
             };
-            let object =
-                mask.filter(|(_, runs)| runs.area() > 0).map(|mask| Scene::object(*track, &target.label, Some(mask)));
+            let object = mask
+                .filter(|(_, runs)| runs.area() > 0)
+                .map(|mask| MaskTracker::object(*track, &target.label, Some(mask)));
             self.masks.insert(*track, (bank, object.as_ref().map(|object| object.bounds)));
             objects.extend(object.map(|object| {
                 let moved = |last: [f32; 4]| std::array::from_fn(|edge| (object.bounds[edge] - last[edge]) / step_secs);

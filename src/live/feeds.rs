@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 
-use super::source::{Origin, Source};
+use super::source::{Feed, Source};
 use super::streams::{Hosts, StreamUrl};
 use crate::error::Result;
 use crate::library::{Library, Media};
 use crate::media::FrameReader;
-use crate::media::live::{Rtsp, Sample, Shot};
+use crate::media::live::{FramePixels, Rtsp, Sample};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
@@ -19,10 +19,10 @@ const SILENT_CAMERA: Duration = Duration::from_secs(5);
 
 /// Blocks until the source closes, or its replay ends.
 pub fn run(source: &Source, hosts: &Hosts, library: &Library) -> Result<()> {
-    match &source.origin {
-        Origin::Replay { media, repeats } => return replay(source, library, media, *repeats),
-        Origin::Stream(url) => pull(source, hosts, library, url),
-        Origin::Camera => {
+    match &source.feed {
+        Feed::Replay { media, repeats } => return replay(source, library, media, *repeats),
+        Feed::Stream(url) => pull(source, hosts, library, url),
+        Feed::Camera => {
             while rest(source, SILENT_CAMERA / 5) {
                 let is_silent =
                     source.newest.borrow().as_ref().is_some_and(|frame| frame.arrived.elapsed() > SILENT_CAMERA);
@@ -42,10 +42,10 @@ fn rest(source: &Source, duration: Duration) -> bool {
         .is_some()
 }
 
-fn tape(source: &Source, sample: Option<Sample>) -> u64 {
+fn queue_for_recorder(source: &Source, sample: Option<Sample>) -> u64 {
     let (serial, entry) = source.receive(sample);
     // A recorder that has stopped closes the source.
-    let _ = source.tape.send(entry);
+    let _ = source.recorder_queue.send(entry);
     serial
 }
 
@@ -57,12 +57,12 @@ fn pull(source: &Source, hosts: &Hosts, library: &Library, url: &StreamUrl) {
         let connection = hosts
             .check(url)
             .and_then(|()| Rtsp::connect(url.with_credentials(), library.limits, source.closing.clone()));
-        let decoded = |serial, time_secs, shot| {
-            source.offer(serial, number, time_secs, shot);
+        let decoded = |serial, time_secs, pixels| {
+            source.offer(serial, number, time_secs, pixels);
             number = number.wrapping_add(1);
         };
-        let Err(error) =
-            connection.and_then(|rtsp| rtsp.run(source.opened, |sample| tape(source, Some(sample)), decoded));
+        let Err(error) = connection
+            .and_then(|rtsp| rtsp.run(source.opened, |sample| queue_for_recorder(source, Some(sample)), decoded));
         if source.closing.is_cancelled() {
             return;
         }
@@ -88,16 +88,16 @@ fn replay(source: &Source, library: &Library, media: &Media, repeats: bool) -> R
     loop {
         // The reader's own handle would outlive the file.
         file.open().map_err(|error| error.during("the replay has ended"))?;
-        let (mut shot, time_secs) =
-            (reader.read_intact(frame)?.map(Shot::from_picture), offset_secs + index.time_secs(frame));
+        let (mut pixels, time_secs) =
+            (reader.read_intact(frame)?.map(FramePixels::from_picture), offset_secs + index.time_secs(frame));
         if source.state.lock().settings.record {
-            shot = shot.map(|shot| Shot::from_jpeg(shot.to_jpeg()?, library.limits)).transpose()?;
+            pixels = pixels.map(|pixels| FramePixels::from_jpeg(pixels.to_jpeg()?, library.limits)).transpose()?;
         }
         if !rest(source, Duration::try_from_secs_f64(time_secs - now_secs()).unwrap_or_default()) {
             return Ok(());
         }
-        if let Some(shot) = shot {
-            source.offer(tape(source, shot.sample(time_secs)), frame, time_secs, shot);
+        if let Some(pixels) = pixels {
+            source.offer(queue_for_recorder(source, pixels.sample(time_secs)), frame, time_secs, pixels);
         }
         match frame == last {
             false => frame = index.frames_before(now_secs() - offset_secs).saturating_sub(1).clamp(frame + 1, last),

@@ -29,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 use self::archive::Archive;
 use self::recorder::Recorder;
 pub use self::requests::Sender;
-use self::source::{Origin, Source};
+use self::source::{Feed, Source};
 use self::streams::Hosts;
 use crate::analyze::{Analyzer, Detector};
 use crate::chat::Chat;
@@ -94,7 +94,7 @@ impl<D: Detector> Live<D> {
             }
         });
         for (name, url, settings) in self.analyzer.services.store.read(streams::all)? {
-            self.start(name, Origin::Stream(url), settings);
+            self.start(name, Feed::Stream(url), settings);
         }
         Ok(())
     }
@@ -131,9 +131,10 @@ impl<D: Detector> Live<D> {
         }
     }
 
-    fn start(self: &Arc<Self>, name: String, origin: Origin, settings: LiveSettings) -> Arc<Source> {
-        let (tape, entries) = flume::bounded(recorder::BACKLOG_FRAMES);
-        let source = Arc::new(Source::new(name, origin, settings, self.hub.clone(), tape, self.shutdown.child_token()));
+    fn start(self: &Arc<Self>, name: String, feed: Feed, settings: LiveSettings) -> Arc<Source> {
+        let (recorder_queue, entries) = flume::bounded(recorder::BACKLOG_FRAMES);
+        let source =
+            Arc::new(Source::new(name, feed, settings, self.hub.clone(), recorder_queue, self.shutdown.child_token()));
         self.sources.lock().insert(source.name.clone(), source.clone());
         source.change(|_| {});
         self.runtime.get_or_init(Handle::current).spawn(self.clone().supervise(source.clone(), entries));
@@ -141,7 +142,7 @@ impl<D: Detector> Live<D> {
     }
 
     async fn supervise(self: Arc<Self>, source: Arc<Source>, entries: flume::Receiver<recorder::Entry>) {
-        // If this task is dropped, nobody is left to close the source or to end its tape.
+        // If this task is dropped, nobody is left to close the source or to end its recorder's queue.
         let (live, recorded, stop) = (self.clone(), source.clone(), CancellationToken::new());
         let _stops_its_threads = (source.closing.clone().drop_guard(), stop.clone().drop_guard());
         let recording = blocking(move || {
@@ -158,7 +159,7 @@ impl<D: Detector> Live<D> {
                 tokio::join!(stats::report(&source), source.show_pictures(), question::answer(&source, &self.chat))
             };
             let (fed, (), _) = tokio::join!(feeding, self.analyse(&source), source.closing.run_until_cancelled(beside));
-            source.end_tape().await;
+            source.end_recording().await;
             fed
         };
         let (fed, recorded) = tokio::join!(watching, recording);

@@ -42,7 +42,8 @@ async fn keep_asking(source: &Source, chat: &Chat, question: &str) -> Option<()>
 
 async fn ask(source: &Source, chat: &Chat, question: &str, frame: Arc<Frame>) -> Result<()> {
     let number = frame.number;
-    let parts = vec![Part::Photo(blocking(move || frame.shot.to_jpeg()).await?), Part::Text { text: question.into() }];
+    let parts =
+        vec![Part::Photo(blocking(move || frame.pixels.to_jpeg()).await?), Part::Text { text: question.into() }];
     let request = ChatRequest {
         messages: vec![Message {
             role: Speaker::User,

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::archive::Archive;
 use super::journal::{Header, Journal};
-use super::source::{Origin, Source};
+use super::source::{Feed, Source};
 use crate::error::{Error, Result};
 use crate::hub::Kind;
 use crate::layers::OutputObject;
@@ -56,7 +56,7 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    /// Blocks until the tape ends, or runs dry once `abandoned`, and its last segment is media. At
+    /// Blocks until the queue ends, or runs dry once `abandoned`, and its last segment is media. At
     /// `shutdown`, that is left to the next start.
     pub fn run(
         source: &'a Source,
@@ -64,7 +64,7 @@ impl<'a> Recorder<'a> {
         segment_length: Duration,
         shutdown: &CancellationToken,
         abandoned: &CancellationToken,
-        tape: flume::Receiver<Entry>,
+        recorder_queue: flume::Receiver<Entry>,
     ) -> Result<Recorded> {
         let mut recorder = Self {
             source,
@@ -97,7 +97,8 @@ impl<'a> Recorder<'a> {
             let keeper = scope.spawn(keep);
             let mut has_ended = false;
             while !has_ended {
-                let entry = tape.recv_timeout(FLUSH_INTERVAL).ok().or(abandoned.is_cancelled().then_some(Entry::End));
+                let entry =
+                    recorder_queue.recv_timeout(FLUSH_INTERVAL).ok().or(abandoned.is_cancelled().then_some(Entry::End));
                 has_ended = matches!(entry, Some(Entry::End));
                 if let Err(error) = recorder.take(entry) {
                     recorder.give_up(error);
@@ -147,7 +148,7 @@ impl<'a> Recorder<'a> {
     /// For when no frame comes to say that recording is off, or that the segment is long enough.
     fn has_idled_out(&self) -> bool {
         let is_due = |(segment, _): &(Segment, _)| {
-            matches!(self.source.origin, Origin::Stream(_)) || segment.started.elapsed() >= self.segment_length
+            matches!(self.source.feed, Feed::Stream(_)) || segment.started.elapsed() >= self.segment_length
         };
         !self.source.state.lock().settings.record
             || (!self.source.is_online() && self.open.as_ref().is_some_and(is_due))

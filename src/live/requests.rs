@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Live;
-use super::source::{Origin, Source, Target};
+use super::source::{Feed, Source, Target};
 use super::streams::{self, StreamUrl};
 use crate::analyze::{Detector, Preset};
 use crate::error::{Code, Result, blocking, fail};
 use crate::layers::checked_text;
 use crate::mask::checked_prompt;
-use crate::media::live::Shot;
+use crate::media::live::FramePixels;
 use crate::models::sam2::Sam2;
 use crate::protocol::{
     FollowLive, Following, FramePrompt, LiveFrame, LiveSettings, LiveSource, OpenLive, Recorded, Track, UpdateLive,
@@ -53,11 +53,11 @@ impl<D: Detector> Live<D> {
         {
             fail!(BadRequest, "a source's `name` has 1 to {MAX_NAME_CHARACTERS} characters, and no slash");
         }
-        let origin = match (url, media, repeats) {
-            (None, None, None) => Origin::Camera,
+        let feed = match (url, media, repeats) {
+            (None, None, None) => Feed::Camera,
             (Some(url), None, None) => {
                 let url = StreamUrl::parse(&url.0)?;
-                self.hosts.check(&url).map(|()| Origin::Stream(url))?
+                self.hosts.check(&url).map(|()| Feed::Stream(url))?
             }
             (None, Some(media), repeats) => {
                 let media = self.analyzer.services.library.get(&media).await?;
@@ -65,7 +65,7 @@ impl<D: Detector> Live<D> {
                 if media.frames < 2 {
                     fail!(BadRequest, "only a video can be replayed");
                 }
-                Origin::Replay { media: media.into(), repeats: repeats == Some(true) }
+                Feed::Replay { media: media.into(), repeats: repeats == Some(true) }
             }
             _ => fail!(BadRequest, "give `url`, or `media` with or without `loop`, or neither for a camera"),
         };
@@ -82,9 +82,9 @@ impl<D: Detector> Live<D> {
         if self.sources.lock().len() >= self.max_sources {
             fail!(Overloaded, "{} live sources are open; close one, or raise `max_live_sources`", self.max_sources);
         }
-        self.store(&name, &origin, Some(&settings)).await?;
-        let source = self.start(name, origin, settings);
-        Ok((source.describe(), matches!(source.origin, Origin::Camera).then(|| Sender(source))))
+        self.store(&name, &feed, Some(&settings)).await?;
+        let source = self.start(name, feed, settings);
+        Ok((source.describe(), matches!(source.feed, Feed::Camera).then(|| Sender(source))))
     }
 
     pub async fn update(&self, request: UpdateLive) -> Result<LiveSource> {
@@ -96,7 +96,7 @@ impl<D: Detector> Live<D> {
         if source.closing.is_cancelled() {
             return Err(closing(&source.name));
         }
-        self.store(&source.name, &source.origin, Some(&settings)).await?;
+        self.store(&source.name, &source.feed, Some(&settings)).await?;
         source.change(|state| state.settings = settings);
         Ok(source.describe())
     }
@@ -146,8 +146,8 @@ impl<D: Detector> Live<D> {
     }
 
     /// Stores a stream, or without `settings` forgets it.
-    async fn store(&self, name: &str, origin: &Origin, settings: Option<&LiveSettings>) -> Result<()> {
-        let Origin::Stream(url) = origin else { return Ok(()) };
+    async fn store(&self, name: &str, feed: &Feed, settings: Option<&LiveSettings>) -> Result<()> {
+        let Feed::Stream(url) = feed else { return Ok(()) };
         let (store, name, url, settings) =
             (self.analyzer.services.store.clone(), name.to_owned(), url.clone(), settings.cloned());
         blocking(move || streams::save(&store, &name, &url, settings.as_ref())).await
@@ -160,35 +160,35 @@ impl<D: Detector> Live<D> {
     /// It waits only while the recorder's disk is slower than the camera.
     pub async fn frame(&self, LiveFrame { name, frame, time, image }: LiveFrame) -> Result<()> {
         let source = self.find(&name)?;
-        if !matches!(source.origin, Origin::Camera) {
+        if !matches!(source.feed, Feed::Camera) {
             fail!(Conflict, "the server feeds the live source {name:?} itself");
         }
         let check = || {
             if !(0.0..f64::INFINITY).contains(&time) {
                 fail!(BadRequest, "`time` must be a number of seconds, zero or more");
             }
-            Shot::from_jpeg(image.0, self.analyzer.services.library.limits)
+            FramePixels::from_jpeg(image.0, self.analyzer.services.library.limits)
         };
-        let shot = check().inspect_err(|_| source.stats.lock().failed += 1)?;
+        let pixels = check().inspect_err(|_| source.stats.lock().failed += 1)?;
         let _intake = source.intake.lock().await;
         if source.closing.is_cancelled() {
             return Err(closing(&name));
         }
-        let (serial, entry) = source.receive(shot.sample(time));
+        let (serial, entry) = source.receive(pixels.sample(time));
         let too_slow =
             |_| Code::Overloaded.because("the disk is too slow for this recording, and the frame was not kept");
-        tokio::time::timeout(MAX_WAIT, source.tape.send_async(entry))
+        tokio::time::timeout(MAX_WAIT, source.recorder_queue.send_async(entry))
             .await
             .map_err(too_slow)?
             .map_err(|_| closing(&name))?;
-        source.offer(serial, frame, time, shot);
+        source.offer(serial, frame, time, pixels);
         Ok(())
     }
 
     /// The prompt is applied to the next frame that is analysed.
     pub async fn follow(&self, FollowLive { name, points, bounds, label }: FollowLive) -> Result<Following> {
         let source = self.find_open(&name)?;
-        let Some(size) = source.newest.borrow().as_ref().map(|frame| frame.shot.size()) else {
+        let Some(size) = source.newest.borrow().as_ref().map(|frame| frame.pixels.size()) else {
             fail!(Conflict, "the live source {name:?} has no picture yet")
         };
         checked_prompt(points.as_deref().unwrap_or_default(), bounds, size)?;
@@ -218,7 +218,7 @@ impl<D: Detector> Live<D> {
     pub async fn close(&self, name: &str) -> Result<impl Future<Output = Result<Recorded>> + use<D>> {
         let _changing = self.changing.lock().await;
         let source = self.find(name)?;
-        self.store(name, &source.origin, None).await?;
+        self.store(name, &source.feed, None).await?;
         source.closing.cancel();
         Ok(async move { source.ended.wait().await.clone() })
     }

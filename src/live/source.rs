@@ -17,7 +17,7 @@ use super::streams::StreamUrl;
 use crate::error::{Error, Result, blocking};
 use crate::hub::{Hub, Kind};
 use crate::library::Media;
-use crate::media::live::{Sample, Shot};
+use crate::media::live::{FramePixels, Sample};
 use crate::models::sam2::Sam2;
 use crate::protocol::{
     Binary, FramePrompt, LivePicture, LiveSettings, LiveSource, Nothing, Offline, Recorded, SourceChanged, SourceKind,
@@ -27,7 +27,7 @@ use crate::protocol::{
 /// Encoding a stream's pictures for viewers rests this many times as long as it works.
 const PICTURE_REST: u32 = 3;
 
-pub enum Origin {
+pub enum Feed {
     Camera,
     Stream(StreamUrl),
     Replay { media: Box<Media>, repeats: bool },
@@ -39,7 +39,7 @@ pub struct Frame {
     pub number: u32,
     pub time_secs: f64,
     pub arrived: Instant,
-    pub shot: Shot,
+    pub pixels: FramePixels,
     /// By the analysis, or by the frame that replaced it.
     is_claimed: AtomicBool,
 }
@@ -71,7 +71,7 @@ impl State {
 
 pub struct Source {
     pub name: String,
-    pub origin: Origin,
+    pub feed: Feed,
     pub opened: Instant,
     pub opened_at: Timestamp,
     pub picture_topic: String,
@@ -81,10 +81,10 @@ pub struct Source {
     pub newest: watch::Sender<Option<Arc<Frame>>>,
     /// That of the settings.
     pub question: watch::Sender<Option<String>>,
-    pub tape: flume::Sender<Entry>,
+    pub recorder_queue: flume::Sender<Entry>,
     pub closing: CancellationToken,
     pub ended: SetOnce<Result<Recorded>>,
-    /// Held while a camera's frame goes on the tape, so that none follows the tape's end.
+    /// Held while a camera's frame goes in the recorder's queue, so that none follows the queue's end.
     pub intake: tokio::sync::Mutex<()>,
     /// Held from reading the settings to replacing them, which can wait for a model.
     pub updating: tokio::sync::Mutex<()>,
@@ -95,10 +95,10 @@ pub struct Source {
 impl Source {
     pub fn new(
         name: String,
-        origin: Origin,
+        feed: Feed,
         settings: LiveSettings,
         hub: Arc<Hub>,
-        tape: flume::Sender<Entry>,
+        recorder_queue: flume::Sender<Entry>,
         closing: CancellationToken,
     ) -> Self {
         Self {
@@ -120,8 +120,8 @@ impl Source {
             intake: Default::default(),
             updating: Default::default(),
             name,
-            origin,
-            tape,
+            feed,
+            recorder_queue,
             closing,
             hub,
         }
@@ -145,11 +145,11 @@ impl Source {
 
     pub fn describe_in(&self, state: &State) -> LiveSource {
         let newest = self.newest.borrow().clone();
-        let (width, height) = newest.as_ref().map(|frame| frame.shot.size()).unzip();
-        let (kind, url, media) = match &self.origin {
-            Origin::Camera => (SourceKind::Camera, None, None),
-            Origin::Stream(url) => (SourceKind::Stream, Some(url.shown()), None),
-            Origin::Replay { media, .. } => (SourceKind::Replay, None, Some(media.id.clone())),
+        let (width, height) = newest.as_ref().map(|frame| frame.pixels.size()).unzip();
+        let (kind, url, media) = match &self.feed {
+            Feed::Camera => (SourceKind::Camera, None, None),
+            Feed::Stream(url) => (SourceKind::Stream, Some(url.shown()), None),
+            Feed::Replay { media, .. } => (SourceKind::Replay, None, Some(media.id.clone())),
         };
         LiveSource {
             name: self.name.clone(),
@@ -190,17 +190,17 @@ impl Source {
         });
     }
 
-    /// Numbers a frame that has come in. The entry must go on the tape before the frame is offered.
+    /// Numbers a frame that has come in. The entry must go in the recorder's queue before the frame is offered.
     pub fn receive(&self, sample: Option<Sample>) -> (u64, Entry) {
         let serial = self.stats.lock().count_received();
         (serial, Entry::Frame { serial, sample, is_recorded: self.state.lock().settings.record })
     }
 
     /// Makes this the waiting frame.
-    pub fn offer(&self, serial: u64, number: u32, time_secs: f64, shot: Shot) {
-        let jpeg = shot.jpeg();
+    pub fn offer(&self, serial: u64, number: u32, time_secs: f64, pixels: FramePixels) {
+        let jpeg = pixels.jpeg();
         let frame =
-            Arc::new(Frame { serial, number, time_secs, arrived: Instant::now(), shot, is_claimed: false.into() });
+            Arc::new(Frame { serial, number, time_secs, arrived: Instant::now(), pixels, is_claimed: false.into() });
         if self.newest.send_replace(Some(frame.clone())).is_some_and(|older| !older.is_claimed.swap(true, Relaxed)) {
             self.stats.lock().dropped += 1;
         }
@@ -225,15 +225,15 @@ impl Source {
     /// Encodes the frames that did not come as JPEGs, while anyone is watching.
     pub async fn show_pictures(&self) {
         let mut frames = self.newest.subscribe();
-        while !matches!(self.origin, Origin::Camera) && frames.changed().await.is_ok() {
+        while !matches!(self.feed, Feed::Camera) && frames.changed().await.is_ok() {
             let newest = frames.borrow_and_update().clone();
             let Some(frame) =
-                newest.filter(|frame| frame.shot.jpeg().is_none() && self.hub.has_subscribers(&self.picture_topic))
+                newest.filter(|frame| frame.pixels.jpeg().is_none() && self.hub.has_subscribers(&self.picture_topic))
             else {
                 continue;
             };
             let (started, encoded) = (Instant::now(), frame.clone());
-            match blocking(move || encoded.shot.to_jpeg()).await {
+            match blocking(move || encoded.pixels.to_jpeg()).await {
                 Ok(jpeg) => self.publish_picture(&frame, jpeg),
                 Err(error) => self.warn(error, Some(frame.number)),
             }
@@ -247,9 +247,9 @@ impl Source {
     }
 
     /// Call it once the source is closing and nothing else feeds or analyses it.
-    pub async fn end_tape(&self) {
+    pub async fn end_recording(&self) {
         let _intake = self.intake.lock().await;
         // A recorder that has stopped needs no telling.
-        let _ = self.tape.send_async(Entry::End).await;
+        let _ = self.recorder_queue.send_async(Entry::End).await;
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::geometry::Geometry;
 use super::video::Timeline;
-use super::{Source, photo, video};
+use super::{MediaFile, photo, video};
 use crate::error::{Result, fail};
 
 /// Enough of a file's start to tell its type.
@@ -62,7 +62,7 @@ pub struct Index {
 
 impl Index {
     /// Reads the file. Its content decides its type.
-    pub fn build(source: &Source, limits: Limits) -> Result<Self> {
+    pub fn build(source: &MediaFile, limits: Limits) -> Result<Self> {
         let mut head = Vec::new();
         source.open()?.take(SNIFFED_BYTES).read_to_end(&mut head)?;
         if head.is_empty() {

@@ -9,6 +9,7 @@
 //! multiple of 90 degrees.
 
 mod container;
+mod file;
 mod geometry;
 mod index;
 pub mod live;
@@ -18,11 +19,10 @@ mod picture;
 mod reader;
 pub mod rendition;
 mod resize;
-mod source;
 mod video;
 
+pub use file::{FileStamp, MediaFile, ReadSeek, Readable};
 pub use index::{Index, Limits, Playback};
 pub use picture::{Picture, PictureFormat};
 pub use reader::FrameReader;
 pub use resize::{Filter, resize};
-pub use source::{FileStamp, ReadSeek, Readable, Source};

@@ -44,7 +44,7 @@ pub fn yield_point() -> Result<()> {
     PACE.with_borrow(Clone::clone).filter(|pace| pace.should_yield()).map_or(Ok(()), |pace| pace.yield_cores())
 }
 
-type Round<'a> = &'a (dyn Fn() + Sync);
+type SharedWork<'a> = &'a (dyn Fn() + Sync);
 
 struct Pool {
     helpers: Vec<Thread>,
@@ -52,7 +52,7 @@ struct Pool {
 }
 
 static POOL: OnceLock<Pool> = OnceLock::new();
-static ROUND: AtomicPtr<Round<'static>> = AtomicPtr::new(std::ptr::null_mut());
+static ROUND: AtomicPtr<SharedWork<'static>> = AtomicPtr::new(std::ptr::null_mut());
 static ROUNDS_STARTED: AtomicUsize = AtomicUsize::new(0);
 static HELPERS_INSIDE: AtomicUsize = AtomicUsize::new(0);
 
@@ -103,7 +103,7 @@ fn help() {
 }
 
 /// Runs `round`, which must not unwind, here and on every helper that arrives in time.
-fn run_round(round: Round) {
+fn run_round(round: SharedWork) {
     let pool = pool(0);
     let Some(_in_use) = pool.in_use.try_lock() else { return round() };
     ROUND.store(std::ptr::from_ref(&round).cast_mut().cast(), SeqCst);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
-use super::scene::Scene;
+use super::mask_tracker::MaskTracker;
 use super::schedule::Step;
 use crate::error::{Result, fail};
 use crate::layers::{Followed, OutputObject};
@@ -24,7 +24,7 @@ impl Follower {
     /// The step's results. Without a picture, the objects keep their memories and get none.
     pub fn take(
         &mut self,
-        scene: &Scene,
+        tracker: &MaskTracker,
         objects: &[Followed],
         step: &Step,
         picture: Option<&RgbImage>,
@@ -38,18 +38,18 @@ impl Follower {
             return Ok(Vec::new());
         };
         // This embedding stays out of the cache, which is for the frames that people click on.
-        let embedding = scene.model.encode(picture, scene.resolution)?;
-        let (frame, mut outputs) = (scene.model.frame(&embedding)?, Vec::new());
+        let embedding = tracker.model.encode(picture, tracker.resolution)?;
+        let (frame, mut outputs) = (tracker.model.frame(&embedding)?, Vec::new());
         for (place, span) in &step.spans {
             let (bank, mask) = match self.banks.remove(place).filter(|_| step.frame != span.prompt.frame) {
-                Some(bank) => scene.follow(&frame, bank)?,
-                None => scene.start(&frame, &span.prompt, span.corrected.as_ref())?,
+                Some(bank) => tracker.follow(&frame, bank)?,
+                None => tracker.start(&frame, &span.prompt, span.corrected.as_ref())?,
             };
             if step.frame != if step.is_backward { span.first } else { span.last } {
                 self.banks.insert(*place, bank);
             }
             if step.gives_result(span) {
-                outputs.push(Scene::object(*place as u32, &objects[*place].label, mask));
+                outputs.push(MaskTracker::object(*place as u32, &objects[*place].label, mask));
             }
         }
         Ok(outputs)

@@ -4,7 +4,7 @@
 //! there. So a new prompt recomputes only the frames that are nearer to it than to any other.
 
 mod follower;
-mod scene;
+mod mask_tracker;
 mod schedule;
 mod spans;
 mod task;
@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub use self::scene::Scene;
+pub use self::mask_tracker::MaskTracker;
 use self::schedule::Schedule;
 pub use self::task::{PropagationRunner, PropagationTask};
 use crate::error::{Result, fail};

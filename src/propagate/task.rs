@@ -4,37 +4,36 @@ use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use super::follower::Follower;
-use super::scene::Scene;
+use super::mask_tracker::MaskTracker;
 use super::schedule::Schedule;
 use crate::error::Result;
 use crate::jobs::{Run, Runner};
 use crate::layers::{Followed, Layer, ModelOutput};
 use crate::models::sam2::{Resolution, Sam2};
 use crate::protocol::{Binary, Quality};
-use crate::tasks::{Bench, Division, Subject, Task, Workshop};
+use crate::tasks::{JobExecutor, JobInput, PartitionedJob, Task, TaskContext};
 
 /// Memories are megabytes, so they are saved only this often. A resumed job takes the steps since
 /// again, which gives the same memories, and stores nothing twice.
 const CHECKPOINT_RESULTS: u32 = 12;
 
 pub struct PropagationRunner {
-    pub workshop: Workshop,
+    pub executor: JobExecutor,
     pub model_name: String,
 }
 
 impl Runner for PropagationRunner {
     fn run(&self, run: &mut Run) -> Result<()> {
-        let (plan, subject): (Plan, _) =
-            (serde_json::from_value(run.job.settings.clone())?, self.workshop.subject(run)?);
-        let objects = self.workshop.services.layers.propagation(plan.pass)?;
+        let (plan, input): (Plan, _) = (serde_json::from_value(run.job.settings.clone())?, self.executor.input(run)?);
+        let objects = self.executor.services.layers.propagation(plan.pass)?;
         let job =
-            Propagation { subject: &subject, plan: &plan, objects, results_stored: run.job.done, total: run.job.total };
-        self.workshop.carry_out(run, &subject, Some(&plan.model), &self.model_name, job)
+            Propagation { input: &input, plan: &plan, objects, results_stored: run.job.done, total: run.job.total };
+        self.executor.execute(run, &input, Some(&plan.model), &self.model_name, job)
     }
 }
 
 struct Propagation<'a> {
-    subject: &'a Subject,
+    input: &'a JobInput,
     plan: &'a Plan,
     objects: Vec<Followed>,
     results_stored: u32,
@@ -58,7 +57,7 @@ pub struct Progress {
     checkpoint: Option<Binary>,
 }
 
-impl Division for Propagation<'_> {
+impl PartitionedJob for Propagation<'_> {
     type Task = PropagationTask;
 
     fn pending(&self) -> Vec<u32> {
@@ -78,16 +77,16 @@ impl Division for Propagation<'_> {
         if results_given != self.results_stored + 1 {
             return Ok(false);
         }
-        self.subject.check_unchanged()?;
+        self.input.check_unchanged()?;
         self.results_stored = results_given;
         let is_damaged = output.objects.is_empty();
         if is_damaged {
-            self.subject.report_damage(output.frame)?;
+            self.input.report_damage(output.frame)?;
         }
         let outputs = Vec::from_iter((!is_damaged).then_some(output));
         run.commit_results(results_given, |db| {
             Ok((
-                Layer::append(db, &self.subject.layer.id, self.plan.pass, &outputs)?,
+                Layer::append(db, &self.input.layer.id, self.plan.pass, &outputs)?,
                 checkpoint.map(|bytes| bytes.0.into()),
             ))
         })?;
@@ -98,16 +97,16 @@ impl Division for Propagation<'_> {
 impl Task for PropagationTask {
     type Output = Progress;
 
-    fn run(self, bench: &Bench, mut emit: impl FnMut(Progress) -> Result<()>) -> Result<()> {
-        let (Self { objects, quality, is_raw, mut follower }, model) = (self, bench.model::<Sam2>()?);
+    fn run(self, context: &TaskContext, mut emit: impl FnMut(Progress) -> Result<()>) -> Result<()> {
+        let (Self { objects, quality, is_raw, mut follower }, model) = (self, context.model::<Sam2>()?);
         let resolution = if quality == Quality::Full { Resolution::Full } else { Resolution::Draft };
-        let (scene, side) = (
-            Scene { model: &model, resolution, size: (bench.index.width(), bench.index.height()), is_raw },
+        let (tracker, side) = (
+            MaskTracker { model: &model, resolution, size: (context.index.width(), context.index.height()), is_raw },
             resolution.side_pixels() as u32,
         );
         let steps = Schedule::new(&objects).steps().skip(follower.steps_taken).map(|step| (step.frame, step));
-        bench.frames().read_ahead(steps, (side, side), |step, picture| {
-            let outputs = bench.compute(|| follower.take(&scene, &objects, &step, picture.as_ref()))?;
+        context.frames().read_ahead(steps, (side, side), |step, picture| {
+            let outputs = context.compute(|| follower.take(&tracker, &objects, &step, picture.as_ref()))?;
             if !step.gives_any_result() {
                 return Ok(());
             }
@@ -117,7 +116,7 @@ impl Task for PropagationTask {
                 results_given: follower.results_given,
                 output: ModelOutput {
                     frame: step.frame,
-                    time_secs: bench.index.time_secs(step.frame),
+                    time_secs: context.index.time_secs(step.frame),
                     objects: outputs,
                 },
                 checkpoint: checkpoint.transpose()?.map(|bytes| Binary(bytes.into())),

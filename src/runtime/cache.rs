@@ -31,7 +31,7 @@ pub trait Weighted {
 pub struct Cache<K, V: ?Sized>(Arc<Shared<K, V>>);
 
 struct Shared<K, V: ?Sized> {
-    slots: DashMap<K, Slot<V>>,
+    entries: DashMap<K, State<V>>,
     budget_bytes: usize,
     stops_unwanted_work: bool,
     held_bytes: AtomicUsize,
@@ -42,7 +42,7 @@ struct Shared<K, V: ?Sized> {
     held: Gauge,
 }
 
-enum Slot<V: ?Sized> {
+enum State<V: ?Sized> {
     Computing { work: Work, outcome: watch::Receiver<Option<Result<Arc<V>>>> },
     Ready { value: Arc<V>, last_use: u64 },
 }
@@ -66,7 +66,7 @@ where
         let ((held_bytes, uses, computations), label) = (Default::default(), [("cache", name)]);
         METRICS.cache_budget_bytes.get_or_create(&label).set(budget_bytes as i64);
         Self(Arc::new(Shared {
-            slots: DashMap::new(),
+            entries: DashMap::new(),
             budget_bytes,
             stops_unwanted_work,
             held_bytes,
@@ -93,9 +93,9 @@ where
 
     /// The value, if it is finished. This does not count as a use.
     pub fn peek(&self, key: &K) -> Option<Arc<V>> {
-        match &*self.0.slots.get(key)? {
-            Slot::Ready { value, .. } => Some(value.clone()),
-            Slot::Computing { .. } => None,
+        match &*self.0.entries.get(key)? {
+            State::Ready { value, .. } => Some(value.clone()),
+            State::Computing { .. } => None,
         }
     }
 
@@ -104,19 +104,19 @@ where
     where
         F: Future<Output = Result<Arc<V>>> + Send + 'static,
     {
-        let (_interest, mut outcome, start) = match self.0.slots.entry(key.clone()) {
-            Entry::Occupied(mut slot) => match slot.get_mut() {
-                Slot::Ready { value, last_use } => {
+        let (_interest, mut outcome, start) = match self.0.entries.entry(key.clone()) {
+            Entry::Occupied(mut entry) => match entry.get_mut() {
+                State::Ready { value, last_use } => {
                     *last_use = self.0.uses.fetch_add(1, Relaxed);
                     self.0.hits.inc();
                     return Ok(value.clone());
                 }
-                Slot::Computing { work, outcome } => (work.add_interest(priority), outcome.clone(), None),
+                State::Computing { work, outcome } => (work.add_interest(priority), outcome.clone(), None),
             },
-            Entry::Vacant(slot) => {
+            Entry::Vacant(entry) => {
                 let (work, (sender, outcome)) = (Work::default(), watch::channel(None));
                 let interest = work.add_interest(priority);
-                slot.insert(Slot::Computing { work: work.clone(), outcome: outcome.clone() });
+                entry.insert(State::Computing { work: work.clone(), outcome: outcome.clone() });
                 (interest, outcome, Some((work, sender)))
             }
         };
@@ -131,14 +131,14 @@ where
 
     /// Keeps a value that came as a by-product, unless somebody has it or is making it.
     pub fn offer(&self, key: K, value: Arc<V>) {
-        if let slot @ Entry::Vacant(_) = self.0.slots.entry(key) {
-            self.0.keep(slot, value);
+        if let entry @ Entry::Vacant(_) = self.0.entries.entry(key) {
+            self.0.keep(entry, value);
         }
     }
 
     /// Drops the finished values whose keys match.
     pub fn forget(&self, matches: impl Fn(&K) -> bool) {
-        let keys: Vec<K> = self.0.slots.iter().map(|slot| slot.key().clone()).filter(matches).collect();
+        let keys: Vec<K> = self.0.entries.iter().map(|entry| entry.key().clone()).filter(matches).collect();
         keys.iter().for_each(|key| self.0.remove_ready(key));
     }
 }
@@ -157,8 +157,8 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
             () = self.abandoned(&key, &work), if self.stops_unwanted_work => return work.cancel.cancel(),
         };
         match &outcome {
-            Ok(value) => self.keep(self.slots.entry(key), value.clone()),
-            Err(_) => drop(self.slots.remove(&key)),
+            Ok(value) => self.keep(self.entries.entry(key), value.clone()),
+            Err(_) => drop(self.entries.remove(&key)),
         }
         waiters.send_replace(Some(outcome));
     }
@@ -168,7 +168,7 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
         let mut was_unwanted = false;
         loop {
             tokio::time::sleep(ABANDON_CHECK).await;
-            if was_unwanted && self.slots.remove_if(key, |_, _| work.wanted_at().is_none()).is_some() {
+            if was_unwanted && self.entries.remove_if(key, |_, _| work.wanted_at().is_none()).is_some() {
                 return;
             }
             was_unwanted = work.wanted_at().is_none();
@@ -176,14 +176,14 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
     }
 
     /// The newest value stays even if it alone is over budget: its next use is the likeliest.
-    fn keep(&self, slot: Entry<K, Slot<V>>, value: Arc<V>) {
+    fn keep(&self, entry: Entry<K, State<V>>, value: Arc<V>) {
         let newest = self.uses.fetch_add(1, Relaxed);
         self.held_bytes.fetch_add(value.size_bytes(), Relaxed);
         self.held.inc_by(value.size_bytes() as i64);
-        drop(slot.insert(Slot::Ready { value, last_use: newest }));
+        drop(entry.insert(State::Ready { value, last_use: newest }));
         while self.held_bytes.load(Relaxed) > self.budget_bytes {
-            let others = self.slots.iter().filter_map(|slot| match *slot {
-                Slot::Ready { last_use, .. } if last_use < newest => Some((last_use, slot.key().clone())),
+            let others = self.entries.iter().filter_map(|entry| match *entry {
+                State::Ready { last_use, .. } if last_use < newest => Some((last_use, entry.key().clone())),
                 _ => None,
             });
             let Some((_, stalest)) = others.min_by_key(|(last_use, _)| *last_use) else { break };
@@ -192,8 +192,8 @@ impl<K: Clone + Eq + Hash, V: Weighted + ?Sized> Shared<K, V> {
     }
 
     fn remove_ready(&self, key: &K) {
-        if let Some((_, Slot::Ready { value, .. })) =
-            self.slots.remove_if(key, |_, slot| matches!(slot, Slot::Ready { .. }))
+        if let Some((_, State::Ready { value, .. })) =
+            self.entries.remove_if(key, |_, entry| matches!(entry, State::Ready { .. }))
         {
             self.held_bytes.fetch_sub(value.size_bytes(), Relaxed);
             self.held.dec_by(value.size_bytes() as i64);

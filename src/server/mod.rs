@@ -84,7 +84,7 @@ pub fn serve(
         let app = actix_web::App::new()
             .app_data(web::Data::new(node.clone()))
             .app_data(web::Data::new(shutdown.clone()))
-            .app_data(web::Data::new(socket::spawn_courier()))
+            .app_data(web::Data::new(socket::spawn_fanout()))
             .app_data(access.clone())
             .app_data(streams.clone())
             .configure(failure::configure)

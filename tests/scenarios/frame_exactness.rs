@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use framewire::media::{FrameReader, Index, Limits, Playback, Source, rendition};
+use framewire::media::{FrameReader, Index, Limits, MediaFile, Playback, rendition};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -14,7 +14,7 @@ const VARIABLE_RATE: &str = "-vf settb=1/1000,setpts=N*33+mod(N*N\\,7)*4 -fps_mo
 
 /// Checks every frame against FFmpeg's command, against seeks in a shuffled order, and in the rendition.
 fn assert_exact(path: &Path, seed: u64, what: &str) -> Arc<Index> {
-    let source = Source::at(path);
+    let source = MediaFile::at(path);
     let index = Arc::new(Index::build(&source, Limits { frame_pixels: 1 << 24, frames: 1000 }).unwrap());
     let read =
         |reader: &mut FrameReader, frame| reader.read(frame).unwrap().render(index.width(), index.height()).unwrap();

@@ -1,9 +1,9 @@
 //! Frames that arrive as they are captured, and their recording.
 
+mod frame;
 mod matroska;
 mod rtsp;
-mod shot;
 
+pub use frame::FramePixels;
 pub use matroska::{Coding, Recording, Sample};
 pub use rtsp::Rtsp;
-pub use shot::Shot;

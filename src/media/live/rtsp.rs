@@ -12,8 +12,8 @@ use ffmpeg_next::{Dictionary, Error as AvError, Packet, ffi};
 use image::metadata::Orientation;
 use tokio_util::sync::CancellationToken;
 
-use super::shot::check_size;
-use super::{Coding, Sample, Shot};
+use super::frame::check_size;
+use super::{Coding, FramePixels, Sample};
 use crate::error::{Code, Error, Result, fail};
 use crate::media::Limits;
 use crate::media::geometry::Geometry;
@@ -123,7 +123,7 @@ impl Rtsp {
         mut self,
         opened: Instant,
         mut received: impl FnMut(Sample) -> u64,
-        mut decoded: impl FnMut(u64, f64, Shot),
+        mut decoded: impl FnMut(u64, f64, FramePixels),
     ) -> Result<std::convert::Infallible> {
         let stream = self.input.stream(self.stream).ok_or(AvError::StreamNotFound)?;
         let (coding, tick_secs) = (Coding::stream(stream.parameters().clone()), f64::from(stream.time_base()));
@@ -145,18 +145,18 @@ impl Rtsp {
             Ok((packet, bytes, (number, time_secs)))
         };
         let (mut recent, mut count, mut first_geometry) = ([(0, 0.0); REMEMBERED_PACKETS], 0_u32, None);
-        let mut deliver = |(number, time_secs), shot: Shot| {
+        let mut deliver = |(number, time_secs), pixels: FramePixels| {
             // A recording's header describes one size, and a new connection brings the new one.
-            if *first_geometry.get_or_insert(shot.size()) != shot.size() {
+            if *first_geometry.get_or_insert(pixels.size()) != pixels.size() {
                 fail!(Conflict, "the camera changed its picture's size");
             }
-            decoded(number, time_secs, shot);
+            decoded(number, time_secs, pixels);
             Ok(())
         };
         loop {
             if is_jpeg {
                 let (_, bytes, place) = receive(&mut self)?;
-                Shot::from_jpeg(bytes, limits).into_iter().try_for_each(|shot| deliver(place, shot))?;
+                FramePixels::from_jpeg(bytes, limits).into_iter().try_for_each(|pixels| deliver(place, pixels))?;
                 continue;
             }
             let feed = || {
@@ -176,7 +176,7 @@ impl Rtsp {
             let aspect = pixel_aspect(&self.input, self.stream, Some(&picture))?;
             let geometry = Geometry::new((picture.width(), picture.height()), aspect.into(), Orientation::NoTransforms);
             check_size(limits, geometry.width, geometry.height)?;
-            deliver(recent[packet as usize % REMEMBERED_PACKETS], Shot::from_decoded(picture, geometry))?;
+            deliver(recent[packet as usize % REMEMBERED_PACKETS], FramePixels::from_decoded(picture, geometry))?;
         }
     }
 

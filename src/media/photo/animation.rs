@@ -12,7 +12,7 @@ use crate::error::{Result, fail};
 use crate::media::geometry::Geometry;
 use crate::media::index::CUT_SHORT_WARNING;
 use crate::media::video::Timeline;
-use crate::media::{Index, Limits, Picture, Playback, ReadSeek, Readable, Source};
+use crate::media::{Index, Limits, MediaFile, Picture, Playback, ReadSeek, Readable};
 
 /// The canvas, the frame before, and the one being drawn.
 const BYTES_PER_PIXEL: u64 = 12;
@@ -43,7 +43,7 @@ fn open(file: Box<dyn ReadSeek>, format: ImageFormat, limits: Limits) -> Result<
 }
 
 /// `None` for a file of one frame.
-pub fn index(source: &Source, format: ImageFormat, limits: Limits) -> Result<Option<Index>> {
+pub fn index(source: &MediaFile, format: ImageFormat, limits: Limits) -> Result<Option<Index>> {
     let Some((frames, size)) = open(source.reader()?, format, limits)? else { return Ok(None) };
     let _memory = admit(size, BYTES_PER_PIXEL, limits)?;
     let (mut ticks, mut end_tick, mut warnings) = (Vec::new(), 0, Vec::new());

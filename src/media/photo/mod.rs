@@ -15,7 +15,7 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use super::geometry::Geometry;
 use super::index::CUT_SHORT_WARNING;
 use super::memory::{self, Reservation};
-use super::{Index, Limits, Picture, Playback, Readable, Source};
+use super::{Index, Limits, MediaFile, Picture, Playback, Readable};
 use crate::error::{Code, Error, Result, fail};
 
 /// Four 32-bit channels, the most that a decoder produces.
@@ -45,7 +45,7 @@ fn format_of(head: &[u8]) -> Option<Format> {
 }
 
 /// `None` if the file is not in a photo's format, or is a run of JPEGs that FFmpeg reads as a video.
-pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Option<Index>> {
+pub fn index(source: &MediaFile, head: &[u8], limits: Limits) -> Result<Option<Index>> {
     use ImageFormat::{Jpeg, Tiff};
     let Some(format) = format_of(head) else { return Ok(None) };
     let (content_type, warning) = match format {

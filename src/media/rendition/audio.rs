@@ -7,7 +7,7 @@ use ffmpeg_next::{Rational, Rescale};
 use super::audio_encoder::{AudioEncoder, TIME_BASE};
 use super::{add_copied_stream, write_packet};
 use crate::error::Result;
-use crate::media::Source;
+use crate::media::MediaFile;
 use crate::media::container::Container;
 use crate::media::video::{Clock, Demuxer, Timeline};
 
@@ -27,7 +27,7 @@ pub struct AudioTrack {
 
 impl AudioTrack {
     /// `None` where the file has no sound that FFmpeg can decode.
-    pub fn add_to(output: &mut Output, source: &Source, timeline: &Timeline, is_webm: bool) -> Result<Option<Self>> {
+    pub fn add_to(output: &mut Output, source: &MediaFile, timeline: &Timeline, is_webm: bool) -> Result<Option<Self>> {
         let mut demuxer = Demuxer::open(source)?;
         let Some(audio) = demuxer.main_audio() else { return Ok(None) };
         let (stream, time_base) = (audio.index(), audio.time_base());

@@ -16,7 +16,7 @@ use image::RgbImage;
 use super::{VideoTrack, drain};
 use crate::error::{Code, Result};
 use crate::media::video::{Colours, Planes, Scaler, Timeline};
-use crate::media::{FrameReader, Index, Source};
+use crate::media::{FrameReader, Index, MediaFile};
 
 /// Hardware decoders stop here.
 const MAX_SIDE_PIXELS: u32 = 4096;
@@ -89,7 +89,7 @@ pub struct Transcoder<'a> {
 }
 
 impl<'a> Transcoder<'a> {
-    pub fn add_to(output: &mut Output, source: &Source, index: &'a Arc<Index>) -> Result<Self> {
+    pub fn add_to(output: &mut Output, source: &MediaFile, index: &'a Arc<Index>) -> Result<Self> {
         let (reader, encoder) = (FrameReader::new(source.clone(), index.clone()), H264Encoder::add_to(output, index)?);
         Ok(Self { reader, timeline: Timeline::of(index), frames: 0..index.frame_count(), encoder })
     }

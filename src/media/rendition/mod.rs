@@ -16,7 +16,7 @@ use ffmpeg_next::{Dictionary, Packet, Rational};
 use self::audio::AudioTrack;
 pub use self::drawn::DrawnVideo;
 use super::video::Timeline;
-use super::{FrameReader, Index, PictureFormat, Playback, Source};
+use super::{FrameReader, Index, MediaFile, PictureFormat, Playback};
 use crate::error::{Code, Result};
 
 pub fn content_type(index: &Index) -> &'static str {
@@ -29,7 +29,7 @@ pub fn content_type(index: &Index) -> &'static str {
 
 /// Writes the rendition, calling `on_frame` with the number of frames done. An error from it stops the work.
 pub fn write(
-    source: &Source,
+    source: &MediaFile,
     index: &Arc<Index>,
     target: &Path,
     mut on_frame: impl FnMut(u32) -> Result<()>,

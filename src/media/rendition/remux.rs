@@ -5,7 +5,7 @@ use ffmpeg_next::format::context::Output;
 
 use super::{VideoTrack, add_copied_stream};
 use crate::error::Result;
-use crate::media::Source;
+use crate::media::MediaFile;
 use crate::media::video::{Demuxer, Timeline};
 
 pub struct Remuxer<'a> {
@@ -18,7 +18,7 @@ pub struct Remuxer<'a> {
 }
 
 impl<'a> Remuxer<'a> {
-    pub fn add_to(output: &mut Output, source: &Source, timeline: &'a Timeline) -> Result<Self> {
+    pub fn add_to(output: &mut Output, source: &MediaFile, timeline: &'a Timeline) -> Result<Self> {
         let mut demuxer = Demuxer::open(source)?;
         demuxer.select(&[timeline.stream]);
         let aspect = demuxer.pixel_aspect(timeline.stream, None)?.into();

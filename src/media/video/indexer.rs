@@ -14,7 +14,7 @@ use crate::error::{Code, Result, fail};
 use crate::media::container::{self, Container};
 use crate::media::geometry::{Geometry, orientation_of_matrix};
 use crate::media::index::CUT_SHORT_WARNING;
-use crate::media::{Index, Limits, Playback, Source, memory};
+use crate::media::{Index, Limits, MediaFile, Playback, memory};
 
 /// Interlaced streams may hold one packet per field, which this many frames would reveal.
 const INTERLACED_TRIAL_FRAMES: usize = 12;
@@ -24,7 +24,7 @@ const MISPLACED_FRAMES: u64 = 8;
 /// A decoder holds up to about 16 pictures.
 const DECODER_BYTES_PER_PIXEL: u64 = 24;
 
-pub fn index(source: &Source, head: &[u8], limits: Limits) -> Result<Index> {
+pub fn index(source: &MediaFile, head: &[u8], limits: Limits) -> Result<Index> {
     let mut demuxer = Demuxer::open(source).map_err(|error| match container::brand(head) {
         Some(_) if error.code == Code::UnsupportedMedia => error.code.because(
             "this MP4 or MOV file has no readable index, which happens when a recording or a copy is cut short; copy it again, or repair it",
@@ -249,7 +249,7 @@ struct Pictures<'a> {
 }
 
 impl<'a> Pictures<'a> {
-    fn open(source: &Source, stream: usize, scan: &'a Scan, purpose: Purpose) -> Result<Self> {
+    fn open(source: &MediaFile, stream: usize, scan: &'a Scan, purpose: Purpose) -> Result<Self> {
         let mut demuxer = Demuxer::open(source)?;
         demuxer.select(&[stream]);
         let decoder = Decoder::open(demuxer.stream(stream)?.parameters(), purpose)?;

@@ -4,7 +4,7 @@ use candle_core::{DType, Result, Tensor, bail};
 
 use super::kernels::{SKEW, Variant, WARP_LANES, kernels};
 use super::matrix::{Address, LOAD_HALVES, Matrix, unwritten};
-use super::source::Source;
+use super::operand::Operand;
 use crate::nn::Windows;
 
 /// As in `attention.cu`.
@@ -105,7 +105,7 @@ struct AppendJob<'a> {
 
 /// For `Attention`, once that has checked the shapes. The result is `f16`.
 pub fn attend(heads: usize, inputs: [&Tensor; 3], windows: Option<&Windows>) -> Result<Tensor> {
-    let [queries, keys, values] = inputs.map(|input| Source::of(input.clone())?.halves());
+    let [queries, keys, values] = inputs.map(|input| Operand::of(input.clone())?.halves());
     let (queries, keys, values, kernels) = (queries?, keys?, values?, kernels()?);
     let (rows, key_width, value_width) = (queries.dim(0)?, keys.dim(1)? / heads, values.dim(1)? / heads);
     let Some(choice) = choose_shape(key_width, value_width) else { bail!("no kernel has heads of this width") };

@@ -3,8 +3,8 @@
 use candle_core::{DType, Result, Tensor};
 
 use super::matrix::{LOAD_FLOATS, unwritten};
+use super::operand::Operand;
 use super::pointwise::{Operation, map_values, normalize};
-use super::source::Source;
 use crate::nn::rows::Step;
 use crate::nn::{Activation, Patches};
 
@@ -16,19 +16,19 @@ pub(in crate::nn) fn run_chain(
     shapes: &[(usize, usize)],
 ) -> Result<Tensor> {
     let mut source = match patches {
-        Some(patches) => Source::of_patches(source, patches)?,
-        None => Source::of(source.clone())?,
+        Some(patches) => Operand::of_patches(source, patches)?,
+        None => Operand::of(source.clone())?,
     };
     let mut done = 0;
     while done < steps.len() {
         let (rows, taken) = run_leading(&source, &steps[done..], &shapes[done..])?;
-        (source, done) = (Source::of(rows)?, done + taken);
+        (source, done) = (Operand::of(rows)?, done + taken);
     }
     source.tensor()
 }
 
 /// Runs the steps that one launch can, and returns their result and their number.
-fn run_leading(source: &Source, steps: &[Step], shapes: &[(usize, usize)]) -> Result<(Tensor, usize)> {
+fn run_leading(source: &Operand, steps: &[Step], shapes: &[(usize, usize)]) -> Result<(Tensor, usize)> {
     let map = |operation: Operation, taken: usize| {
         finish(steps, shapes, taken, |activation, output| map_values(source, operation, activation, output))
     };

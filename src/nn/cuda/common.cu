@@ -76,7 +76,7 @@ INLINE float4 activate(int activation, float4 v) {
 }
 
 // The patches of an image, as rows. A plain matrix is an image one pixel high, with a kernel of one.
-struct Source {
+struct Operand {
     Matrix pixels;
     const unsigned* order;
     int height, width, channels, kernel, stride, padding, output_width;

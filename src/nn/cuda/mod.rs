@@ -7,9 +7,9 @@ mod attention;
 mod chain;
 mod kernels;
 mod matrix;
+mod operand;
 mod pointwise;
 mod product;
-mod source;
 
 use candle_core::Tensor;
 

@@ -3,7 +3,7 @@
 enum Operation { COPY, ADD, TURN, GATE, MAX_POOL, MAX_ACROSS };
 
 struct MapJob {
-    Source source;
+    Operand source;
     Matrix operand, output;
     // The output's shape. Its rows are filled up to its stride with zeros.
     int rows, width;

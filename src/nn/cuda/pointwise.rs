@@ -4,7 +4,7 @@ use candle_core::{DType, Result, Tensor};
 
 use super::kernels::{WARP_LANES, kernels};
 use super::matrix::{Address, LOAD_FLOATS, Matrix, split_rows, unwritten};
-use super::source::{Source, SourceFields};
+use super::operand::{Operand, OperandFields};
 use crate::nn::{Activation, Norm};
 
 /// As `Activation` in `common.cu`.
@@ -31,7 +31,7 @@ pub enum Operation<'a> {
 #[repr(C)]
 #[derive(Clone, Copy)]
 struct MapJob<'a> {
-    source: SourceFields<'a>,
+    source: OperandFields<'a>,
     operand: Matrix<'a>,
     output: Matrix<'a>,
     rows: i32,
@@ -44,7 +44,7 @@ struct MapJob<'a> {
 /// `output` and any operand have the shape that the operation gives. `output` is the first columns
 /// of a contiguous tensor, whose other columns become zeros.
 pub fn map_values(
-    source: &Source,
+    source: &Operand,
     operation: Operation,
     activation: Option<Activation>,
     output: &Tensor,
@@ -88,7 +88,7 @@ struct NormJob<'a> {
 }
 
 /// The norm's width is a whole number of loads, and `output` is a new tensor of the source's shape.
-pub fn normalize(source: &Source, norm: &Norm, activation: Option<Activation>, output: &Tensor) -> Result<()> {
+pub fn normalize(source: &Operand, norm: &Norm, activation: Option<Activation>, output: &Tensor) -> Result<()> {
     let (width, [scale, shift]) = (norm.width(), &norm.tensors);
     let (input, output) = (source.split(width)?.floats()?, split_rows(output, width)?);
     let (rows, lanes) = (input.dim(0)?, (width / LOAD_FLOATS).next_power_of_two().min(WARP_LANES));

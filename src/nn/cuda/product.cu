@@ -2,7 +2,7 @@
 // Every tile shape sums in the same order, so a row's result does not depend on the rows beside it.
 
 struct ProductJob {
-    Source source;
+    Operand source;
     // The addend holds floats, and may be the output itself.
     Matrix weight, addend, output;
     const float* bias;

@@ -4,8 +4,8 @@ use candle_core::{Result, Tensor, bail};
 
 use super::kernels::{SKEW, Variant, WARP_LANES, kernels};
 use super::matrix::{Address, Matrix, split_rows};
+use super::operand::{Operand, OperandFields};
 use super::pointwise::activation_code;
-use super::source::{Source, SourceFields};
 use crate::nn::Activation;
 
 /// The arguments of `product` in `product.cu`.
@@ -62,7 +62,7 @@ fn choose_tile(rows: usize, outputs: usize, processors: usize) -> usize {
 #[repr(C)]
 #[derive(Clone, Copy)]
 struct ProductJob<'a> {
-    source: SourceFields<'a>,
+    source: OperandFields<'a>,
     weight: Matrix<'a>,
     addend: Matrix<'a>,
     output: Matrix<'a>,
@@ -83,7 +83,7 @@ pub struct Layer {
 impl Layer {
     pub fn new(weight: &Tensor, bias: Option<&Tensor>) -> Result<Self> {
         Ok(Self {
-            weight: Source::of(weight.clone())?.halves()?,
+            weight: Operand::of(weight.clone())?.halves()?,
             bias: bias.map(Tensor::force_contiguous).transpose()?,
             inputs: weight.dim(1)?,
         })
@@ -92,13 +92,13 @@ impl Layer {
     /// The addend has the shape of `output`, and may be that tensor.
     pub(super) fn multiply(
         &self,
-        source: &Source,
+        source: &Operand,
         addend: Option<&Tensor>,
         activation: Option<Activation>,
         output: &Tensor,
     ) -> Result<()> {
         let (source, outputs) = (source.split(self.inputs)?, self.weight.dim(0)?);
-        let source = if source.is_aligned() { source } else { Source::of(source.halves()?)? };
+        let source = if source.is_aligned() { source } else { Operand::of(source.halves()?)? };
         if !output.is_contiguous() || output.elem_count() != source.rows * outputs {
             bail!("a product does not fit its output");
         }

@@ -9,12 +9,12 @@ use actix_web::{HttpMessage, HttpRequest, HttpResponse, HttpResponseBuilder};
 
 use self::chunks::chunks;
 use crate::error::{Code, Result, blocking};
-use crate::media::{FileStamp, Source};
+use crate::media::{FileStamp, MediaFile};
 
 /// Answers with the file, or the range of it that was asked for. `id` is part of its ETag.
 pub async fn serve(
     request: &HttpRequest,
-    source: Source,
+    source: MediaFile,
     id: &str,
     mut response: HttpResponseBuilder,
 ) -> Result<HttpResponse> {

@@ -2,13 +2,13 @@
 
 mod connection;
 mod credit;
+mod direct;
 mod frames;
 mod operations;
 mod replies;
 mod requests;
 mod sending;
 mod subscriptions;
-mod wire;
 mod writer;
 
 use std::cell::Cell;
@@ -23,14 +23,14 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use self::connection::remember_connection;
+use self::direct::DirectWriter;
+pub use self::direct::spawn_fanout;
 use self::requests::Requests;
-use self::wire::Wire;
-pub use self::wire::spawn_courier;
 pub use self::writer::WRITE_BUFFER_BYTES;
 use self::writer::Writer;
 use super::Node;
 use crate::error::{Code, Result};
-use crate::hub::{Courier, Outbox, Overflow};
+use crate::hub::{Fanout, Outbox, Overflow};
 use crate::layers::Author;
 use crate::metrics::{Counted, METRICS};
 use crate::protocol::{Encoding, Hello, Role, VERSION};
@@ -47,7 +47,7 @@ const TIMED_OUT: u16 = 4003;
 pub async fn upgrade(
     node: web::Data<Node>,
     shutdown: web::Data<CancellationToken>,
-    courier: web::Data<Courier>,
+    fanout: web::Data<Fanout>,
     role: web::ReqData<Role>,
     author: Author,
     request: HttpRequest,
@@ -63,8 +63,8 @@ pub async fn upgrade(
 
     let max_bytes = node.settings().max_message_mb.bytes();
     let stream = stream.max_frame_size(max_bytes).aggregate_continuations().max_continuation_size(max_bytes);
-    let wire = Arc::new(Wire::new(encoding));
-    let outbox = node.hub().outbox(encoding, &courier, Some(wire.clone()));
+    let direct = Arc::new(DirectWriter::new(encoding));
+    let outbox = node.hub().outbox(encoding, &fanout, Some(direct.clone()));
     let role = if matches!(**node, Node::Relay(_)) { Role::View } else { *role };
     outbox.reply(replies::encode(&outbox, None, "hello", &Hello { version: VERSION, role })?);
     let socket = Socket {
@@ -72,11 +72,11 @@ pub async fn upgrade(
         role,
         author,
         outbox: outbox.clone(),
-        wire: wire.clone(),
+        direct: direct.clone(),
         last_heard: Some(Instant::now()).into(),
     };
     actix_web::rt::spawn(socket.run(session, stream, shutdown.child_token()));
-    Ok(response.map_body(|_, control| Writer { outbox, wire, connection: connection::descriptor(&request), control }))
+    Ok(response.map_body(|_, control| Writer { outbox, direct, connection: connection::descriptor(&request), control }))
 }
 
 struct Socket {
@@ -84,7 +84,7 @@ struct Socket {
     role: Role,
     author: Author,
     outbox: Arc<Outbox>,
-    wire: Arc<Wire>,
+    direct: Arc<DirectWriter>,
     /// `None` while a message is being handled, when pongs wait unread.
     last_heard: Cell<Option<Instant>>,
 }
@@ -105,7 +105,7 @@ impl Socket {
             let mut session = session.clone();
             while {
                 tokio::time::sleep(heartbeat).await;
-                let payload = self.wire.credit().ping();
+                let payload = self.direct.credit().ping();
                 session.ping(&payload).await.is_ok()
             } {}
         };
@@ -156,8 +156,8 @@ impl Socket {
                 AggregatedMessage::Binary(bytes) => Box::pin(requests.handle(Encoding::MessagePack, bytes)).await,
                 AggregatedMessage::Ping(payload) => session.pong(&payload).await.ok()?,
                 AggregatedMessage::Pong(payload) => {
-                    let was_blocked = self.wire.credit().left() == 0;
-                    self.wire.credit().acknowledge(&payload);
+                    let was_blocked = self.direct.credit().left() == 0;
+                    self.direct.credit().acknowledge(&payload);
                     if was_blocked {
                         self.outbox.wake();
                     }

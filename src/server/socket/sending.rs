@@ -38,13 +38,13 @@ mod ring {
     use io_uring::{IoUring, opcode, types};
 
     use super::Write;
-    use crate::hub::STOPS_PER_TURN;
+    use crate::hub::SUBSCRIBERS_PER_TURN;
 
     thread_local!(static RING: Cell<Option<IoUring>> = const { Cell::new(None) });
 
     /// Containers often forbid io_uring.
     pub fn open() {
-        RING.set(IoUring::new(STOPS_PER_TURN as u32).ok());
+        RING.set(IoUring::new(SUBSCRIBERS_PER_TURN as u32).ok());
     }
 
     /// Returns false, having done nothing, if this thread has no ring.

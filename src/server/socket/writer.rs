@@ -8,8 +8,8 @@ use std::task::{Context, Poll};
 use actix_web::body::{BodySize, BoxBody, MessageBody};
 use bytes::Bytes;
 
+use super::direct::DirectWriter;
 use super::frames::write_ping;
-use super::wire::Wire;
 use crate::hub::Outbox;
 
 /// For actix's write buffer. It asks a body for more only while it holds less than this, so a body
@@ -18,7 +18,7 @@ pub const WRITE_BUFFER_BYTES: usize = 1;
 
 pub struct Writer {
     pub outbox: Arc<Outbox>,
-    pub wire: Arc<Wire>,
+    pub direct: Arc<DirectWriter>,
     pub connection: Option<RawFd>,
     /// The frames of the socket's `Session`: heartbeats, pongs and the close. Its end is the body's.
     pub control: BoxBody,
@@ -32,15 +32,15 @@ impl MessageBody for Writer {
     }
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Result<Bytes, Self::Error>>> {
-        let mut frames = self.wire.reclaim();
+        let mut frames = self.direct.reclaim();
         self.outbox.drain(&mut frames, context.waker());
-        write_ping(&mut frames.bytes, self.wire.credit().spend(frames.weight));
+        write_ping(&mut frames.bytes, self.direct.credit().spend(frames.weight));
         if !frames.bytes.is_empty() {
             return Poll::Ready(Some(Ok(frames.bytes.freeze())));
         }
         let control = Pin::new(&mut self.control).poll_next(context);
         if let Some(connection) = self.connection.filter(|_| control.is_pending()) {
-            self.wire.lend(connection, context.waker());
+            self.direct.lend(connection, context.waker());
         }
         control
     }
@@ -48,6 +48,6 @@ impl MessageBody for Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.wire.reclaim();
+        self.direct.reclaim();
     }
 }

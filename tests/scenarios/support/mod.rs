@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use framewire::app::App;
 use framewire::mask::Runs;
-use framewire::media::{FrameReader, Index, Limits, Picture, Source};
+use framewire::media::{FrameReader, Index, Limits, MediaFile, Picture};
 use framewire::nn::Precision;
 use framewire::protocol::Rle;
 use framewire::runtime::{Published, WeightStore};
@@ -50,7 +50,7 @@ pub fn reference(name: &str) -> Vec<Value> {
 pub fn reference_picture(case: &Value) -> Picture {
     let name = text(&case["photo"]);
     let source =
-        Source::at(std::env::var_os(OTHER_REFERENCES).map_or(photo(name), |folder| Path::new(&folder).join(name)));
+        MediaFile::at(std::env::var_os(OTHER_REFERENCES).map_or(photo(name), |folder| Path::new(&folder).join(name)));
     let index = Index::build(&source, Limits { frame_pixels: 1 << 24, frames: 1 }).unwrap();
     FrameReader::new(source, index.into()).read(0).unwrap()
 }

@@ -13,7 +13,7 @@ const SCORE_WEIGHT: f32 = 0.1;
 type Scored = Option<(f32, Runs)>;
 
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct MaskTracker<'a> {
     pub model: &'a Sam2,
     pub resolution: Resolution,
     pub size: (u32, u32),
@@ -21,7 +21,7 @@ pub struct Scene<'a> {
     pub is_raw: bool,
 }
 
-impl Scene<'_> {
+impl MaskTracker<'_> {
     /// An object that is not visible has an empty box.
     pub fn object(track: Track, label: &str, mask: Scored) -> OutputObject {
         let (score, bounds, rle) = mask.map_or_else(Default::default, |(score, runs)| {

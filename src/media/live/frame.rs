@@ -28,7 +28,7 @@ pub(super) fn check_size(limits: Limits, width: u32, height: u32) -> Result<()> 
     limits.check_size(width, height)
 }
 
-pub struct Shot {
+pub struct FramePixels {
     content: Content,
     geometry: Geometry,
 }
@@ -39,7 +39,7 @@ enum Content {
     Drawn(Picture),
 }
 
-impl Shot {
+impl FramePixels {
     /// Reads only the JPEG's header.
     pub fn from_jpeg(bytes: Bytes, limits: Limits) -> Result<Self> {
         let mut header = JpegDecoder::new(Cursor::new(&bytes)).map_err(|error| {

@@ -1,4 +1,4 @@
-//! The way around the queues, for a subscriber that is keeping up: every such socket is sent the same bytes.
+//! Writes straight to the socket when nothing is queued for it. Every such socket is sent the same bytes.
 
 use std::sync::Arc;
 
@@ -6,14 +6,14 @@ use bytes::Bytes;
 
 use super::event::Event;
 
-pub trait Line: Send + Sync {
-    /// Returns whether it takes the parcel, to send by the end of the courier's turn. It is called only
+pub trait DirectWrite: Send + Sync {
+    /// Returns whether it takes the batch, to send by the end of the fanout's turn. It is called only
     /// while the outbox is empty.
-    fn offer(self: Arc<Self>, parcel: &mut Parcel) -> bool;
+    fn offer(self: Arc<Self>, batch: &mut EventBatch) -> bool;
 }
 
-/// The events that a courier brings to each subscriber of a topic.
-pub struct Parcel {
+/// The events that a fanout brings to each subscriber of a topic.
+pub struct EventBatch {
     pub events: Vec<Arc<Event>>,
     /// By `Encoding`, made by the first line that needs it.
     pub packed: [Option<Packed>; 2],
@@ -26,7 +26,7 @@ pub struct Packed {
     pub weight: u64,
 }
 
-impl Parcel {
+impl EventBatch {
     pub(super) fn new(events: Vec<Arc<Event>>) -> Self {
         Self { events, packed: Default::default() }
     }

@@ -25,14 +25,14 @@ impl FileStamp {
 }
 
 #[derive(Clone)]
-pub struct Source {
+pub struct MediaFile {
     pub path: PathBuf,
     /// For a file that someone else may change: the last stamp with which it had the right content.
     stamp: Option<Arc<Mutex<FileStamp>>>,
     digest: Option<String>,
 }
 
-impl Source {
+impl MediaFile {
     /// A file that nobody else changes.
     pub fn at(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), stamp: None, digest: None }
@@ -81,7 +81,7 @@ pub trait Readable: Send + Sync {
     fn reader(&self) -> Result<Box<dyn ReadSeek>>;
 }
 
-impl Readable for Source {
+impl Readable for MediaFile {
     fn reader(&self) -> Result<Box<dyn ReadSeek>> {
         Ok(Box::new(self.open()?))
     }

@@ -20,7 +20,7 @@ use crate::jobs::{Run, stopped};
 use crate::library::Media;
 use crate::protocol::Binary;
 use crate::runtime::ModelStamp;
-use crate::tasks::{Crew, Packed};
+use crate::tasks::{EncodedJob, WorkerPool};
 
 const ROLL_INTERVAL: Duration = Duration::from_secs(1);
 /// Roll calls in a row that may go unanswered, as while NATS restarts, before the server works alone.
@@ -31,7 +31,7 @@ const STOP_CHECK: Duration = Duration::from_millis(100);
 /// A part's number, a worker and its step, and the way back.
 type Asked = (u32, String, Step, oneshot::Sender<Reply>);
 
-pub struct Foreman {
+pub struct Dispatcher {
     link: Link,
     queue: Queue,
     runtime: Handle,
@@ -40,20 +40,20 @@ pub struct Foreman {
     runs: DashMap<String, flume::Sender<Asked>>,
 }
 
-impl Foreman {
+impl Dispatcher {
     pub async fn start(link: Link) -> Result<Arc<Self>> {
         let queue = Queue::new(link.clone());
         queue.stream().await?;
-        let foreman =
+        let dispatcher =
             Arc::new(Self { link, queue, runtime: Handle::current(), patience: 0.into(), runs: DashMap::new() });
-        let calling = foreman.clone();
+        let calling = dispatcher.clone();
         tokio::spawn(async move {
             loop {
                 calling.roll_call().await;
                 tokio::time::sleep(ROLL_INTERVAL).await;
             }
         });
-        Ok(foreman)
+        Ok(dispatcher)
     }
 
     async fn roll_call(&self) {
@@ -82,7 +82,7 @@ impl Foreman {
         run: &mut Run,
         media: &Media,
         model: &ModelStamp,
-        job: &mut dyn Packed,
+        job: &mut dyn EncodedJob,
     ) -> Result<()> {
         let (mut offered, mut offered_at, mut attempts) = (BTreeSet::new(), Instant::now(), Attempts::default());
         while let pending = job.pending_parts()
@@ -136,16 +136,16 @@ impl Foreman {
     }
 }
 
-impl Crew for Foreman {
+impl WorkerPool for Dispatcher {
     fn is_present(&self) -> bool {
         self.patience.load(Relaxed) > 0
     }
 
-    fn call_roll(&self, stop: &CancellationToken) {
+    fn poll_workers(&self, stop: &CancellationToken) {
         self.runtime.block_on(stop.run_until_cancelled(self.roll_call()));
     }
 
-    fn farm(&self, run: &mut Run, media: &Media, model: &ModelStamp, job: &mut dyn Packed) -> Result<()> {
+    fn distribute(&self, run: &mut Run, media: &Media, model: &ModelStamp, job: &mut dyn EncodedJob) -> Result<()> {
         let (id, (lane, steps)) = (crate::ids::new_id(), flume::unbounded());
         self.runs.insert(id.clone(), lane);
         let outcome = self.oversee(&id, steps, run, media, model, job);

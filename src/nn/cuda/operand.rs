@@ -7,7 +7,7 @@ use super::pointwise::{Operation, map_values};
 use crate::nn::Patches;
 
 #[derive(Clone)]
-pub struct Source {
+pub struct Operand {
     pixels: Tensor,
     /// Their order, if they have one, is on the card.
     patches: Option<(Patches<'static>, Option<Tensor>)>,
@@ -15,10 +15,10 @@ pub struct Source {
     pub width: usize,
 }
 
-/// The twin of `Source` in `common.cu`.
+/// The twin of `Operand` in `common.cu`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct SourceFields<'a> {
+pub struct OperandFields<'a> {
     pixels: Matrix<'a>,
     order: Address<'a>,
     height: i32,
@@ -30,7 +30,7 @@ pub struct SourceFields<'a> {
     output_width: i32,
 }
 
-impl Source {
+impl Operand {
     pub fn of(tensor: Tensor) -> Result<Self> {
         let (rows, width) = tensor.dims2()?;
         Ok(Self { pixels: tensor, patches: None, rows, width })
@@ -48,12 +48,12 @@ impl Source {
         })
     }
 
-    pub fn fields(&self) -> Result<SourceFields<'_>> {
+    pub fn fields(&self) -> Result<OperandFields<'_>> {
         let (patches, order) = match &self.patches {
             Some((patches, order)) => (*patches, order.as_ref()),
             None => (Patches { height: 1, width: self.rows, kernel: 1, stride: 1, padding: 0, order: None }, None),
         };
-        Ok(SourceFields {
+        Ok(OperandFields {
             pixels: Matrix::of(&self.pixels)?,
             order: Address::or_null(order)?,
             height: patches.height as i32,

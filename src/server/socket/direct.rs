@@ -1,4 +1,4 @@
-//! A courier's way to a socket's connection. While the response body is idle, the courier writes to
+//! A fanout's way to a socket's connection. While the response body is idle, the fanout writes to
 //! the connection itself, since waking actix would double the cost of a delivery.
 
 use std::cell::RefCell;
@@ -13,10 +13,10 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use super::credit::Credit;
 use super::frames::{Frames, write_ping};
 use super::sending::{self, Write};
-use crate::hub::{Courier, Line, Parcel};
+use crate::hub::{DirectWrite, EventBatch, Fanout};
 use crate::protocol::Encoding;
 
-pub struct Wire {
+pub struct DirectWriter {
     encoding: Encoding,
     state: Mutex<State>,
 }
@@ -26,21 +26,21 @@ struct State {
     credit: Credit,
     /// The connection, and the body's waker.
     lent: Option<(RawFd, Waker)>,
-    /// What the kernel did not take from the courier.
+    /// What the kernel did not take from the fanout.
     rest: BytesMut,
 }
 
 struct Taken {
-    wire: Arc<Wire>,
+    direct: Arc<DirectWriter>,
     connection: RawFd,
     frames: Bytes,
     ping: BytesMut,
 }
 
-// In the present turn of this thread's courier.
+// In the present turn of this thread's fanout.
 thread_local!(static TAKEN: RefCell<Vec<Taken>> = const { RefCell::new(Vec::new()) });
 
-impl Wire {
+impl DirectWriter {
     pub fn new(encoding: Encoding) -> Self {
         Self { encoding, state: Mutex::default() }
     }
@@ -49,7 +49,7 @@ impl Wire {
         MutexGuard::map(self.state.lock(), |state| &mut state.credit)
     }
 
-    /// Call it on the courier's thread, when the kernel has all that went before. `reclaim` must
+    /// Call it on the fanout's thread, when the kernel has all that went before. `reclaim` must
     /// come before any other write, and before the connection closes.
     pub fn lend(&self, connection: RawFd, body: &Waker) {
         self.state.lock().lent = Some((connection, body.clone()));
@@ -70,27 +70,29 @@ impl Wire {
     }
 }
 
-impl Line for Wire {
-    fn offer(self: Arc<Self>, parcel: &mut Parcel) -> bool {
+impl DirectWrite for DirectWriter {
+    fn offer(self: Arc<Self>, batch: &mut EventBatch) -> bool {
         let mut state = self.state.lock();
         let Some((connection, _)) = state.lent else { return false };
         let packed =
-            parcel.packed[self.encoding as usize].get_or_insert_with(|| Frames::pack(self.encoding, &parcel.events));
+            batch.packed[self.encoding as usize].get_or_insert_with(|| Frames::pack(self.encoding, &batch.events));
         if packed.weight > state.credit.left() {
             return false;
         }
         let mut ping = BytesMut::new();
         write_ping(&mut ping, state.credit.spend(packed.weight));
         drop(state);
-        TAKEN.with_borrow_mut(|taken| taken.push(Taken { wire: self, connection, frames: packed.bytes.clone(), ping }));
+        TAKEN.with_borrow_mut(|taken| {
+            taken.push(Taken { direct: self, connection, frames: packed.bytes.clone(), ping })
+        });
         true
     }
 }
 
-/// The courier for this thread's sockets.
-pub fn spawn_courier() -> Courier {
+/// The fanout for this thread's sockets.
+pub fn spawn_fanout() -> Fanout {
     sending::prepare();
-    Courier::spawn(send_taken)
+    Fanout::spawn(send_taken)
 }
 
 fn send_taken() {
@@ -103,11 +105,11 @@ fn send_taken() {
         });
         let mut writes: Vec<_> = writes.collect();
         sending::send_all(&mut writes);
-        for (Taken { wire, frames, ping, .. }, write) in taken.iter().zip(writes) {
+        for (Taken { direct, frames, ping, .. }, write) in taken.iter().zip(writes) {
             let mut rest = Buf::chain(&frames[..], &ping[..]);
             rest.advance(write.sent_bytes);
             if rest.has_remaining() {
-                wire.hand_back(rest);
+                direct.hand_back(rest);
             }
         }
         taken.clear();
