@@ -28,7 +28,7 @@ pub struct Forwarding {
 
 impl Forwarding {
     pub fn new(link: Link, hub: Arc<Hub>) -> Self {
-        Self { link, hub, fanout: Fanout::spawn(|| {}), leases: Mutex::default() }
+        Self { link, hub, fanout: Fanout::spawn(), leases: Mutex::default() }
     }
 
     pub fn is_leased(&self, topic: &str) -> bool {

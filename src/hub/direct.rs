@@ -7,9 +7,8 @@ use bytes::Bytes;
 use super::event::Event;
 
 pub trait DirectWrite: Send + Sync {
-    /// Returns whether it takes the batch, to send by the end of the fanout's turn. It is called only
-    /// while the outbox is empty.
-    fn offer(self: Arc<Self>, batch: &mut EventBatch) -> bool;
+    /// Returns whether it took the batch. It is called only while the outbox is empty.
+    fn offer(&self, batch: &mut EventBatch) -> bool;
 }
 
 /// The events that a fanout brings to each subscriber of a topic.

@@ -10,7 +10,7 @@ use super::outbox::{Outbox, Overflow, QueueId};
 use super::queue::{Bounds, Queue};
 
 /// Other tasks on the thread run after about this many subscribers, whether of one topic or several.
-pub const SUBSCRIBERS_PER_TURN: usize = 128;
+pub(super) const SUBSCRIBERS_PER_TURN: usize = 128;
 
 /// A group is in the channel at most once.
 #[derive(Clone)]
@@ -31,20 +31,19 @@ struct State {
 
 impl Fanout {
     /// Nothing is delivered unless the future runs. It ends when the fanout has no users left.
-    /// `end_turn` must send what lines have taken; nothing else runs on the thread in between.
-    pub fn new(end_turn: fn()) -> (Self, impl Future<Output = ()>) {
+    pub fn new() -> (Self, impl Future<Output = ()>) {
         let (sender, due) = flume::unbounded::<Arc<Subscribers>>();
         (Self(sender), async move {
             let mut served_since_yield = 0;
             while let Ok(group) = due.recv_async().await {
-                group.deliver(end_turn, &mut served_since_yield).await;
+                group.deliver(&mut served_since_yield).await;
             }
         })
     }
 
     /// Runs one on the current runtime.
-    pub fn spawn(end_turn: fn()) -> Self {
-        let (fanout, deliveries) = Self::new(end_turn);
+    pub fn spawn() -> Self {
+        let (fanout, deliveries) = Self::new();
         tokio::spawn(deliveries);
         fanout
     }
@@ -93,7 +92,7 @@ impl Subscribers {
         self.state.lock().outboxes.iter().for_each(|(outbox, _)| outbox.give_up(Overflow::Terminals));
     }
 
-    async fn deliver(&self, end_turn: fn(), served_since_yield: &mut usize) {
+    async fn deliver(&self, served_since_yield: &mut usize) {
         let (events, outboxes) = {
             let state = &mut *self.state.lock();
             (std::iter::from_fn(|| state.waiting.pop()).map(|(_, event)| event).collect(), state.outboxes.clone())
@@ -101,7 +100,6 @@ impl Subscribers {
         let mut batch = EventBatch::new(events);
         for turn in outboxes.chunks(SUBSCRIBERS_PER_TURN) {
             turn.iter().for_each(|(outbox, queue_id)| outbox.deliver(*queue_id, &self.topic, &mut batch));
-            end_turn();
             *served_since_yield += turn.len();
             if *served_since_yield >= SUBSCRIBERS_PER_TURN {
                 *served_since_yield = 0;

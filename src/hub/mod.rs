@@ -24,7 +24,7 @@ use serde::Serialize;
 pub use self::burst::Burst;
 pub use self::direct::{DirectWrite, EventBatch, Packed};
 pub use self::event::{Event, Kind};
-pub use self::fanout::{Fanout, SUBSCRIBERS_PER_TURN};
+pub use self::fanout::Fanout;
 use self::outbox::{Limits, QueueId};
 pub use self::outbox::{Outbox, Overflow, Sink};
 use self::queue::Bounds;

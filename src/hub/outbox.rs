@@ -199,7 +199,7 @@ impl Outbox {
             && state.turns.is_empty()
             && let Some(direct_writer) = &self.direct_writer
             && let Some((_, last_seq)) = batch.unbroken_span().filter(|(before, _)| *before == queue.delivered_seq)
-            && direct_writer.clone().offer(batch)
+            && direct_writer.offer(batch)
         {
             queue.delivered_seq = last_seq;
             return;

@@ -17,7 +17,7 @@ fn hub(queue_events: usize) -> Arc<Hub> {
 
 thread_local! {
     static COURIER: (Fanout, RefCell<LocalBoxFuture<'static, ()>>) = {
-        let (fanout, deliveries) = Fanout::new(|| {});
+        let (fanout, deliveries) = Fanout::new();
         (fanout, deliveries.boxed_local().into())
     };
 }
@@ -233,13 +233,13 @@ fn a_burst_reaches_each_subscriber_once_even_one_that_joins_in_its_middle() {
 
 /// Takes or refuses as told, and writes to the same stream as the outbox's drainer.
 #[derive(Default)]
-struct ScriptedLine {
+struct ScriptedWriter {
     refuses: AtomicBool,
     stream: parking_lot::Mutex<Vec<Value>>,
 }
 
-impl DirectWrite for ScriptedLine {
-    fn offer(self: Arc<Self>, batch: &mut EventBatch) -> bool {
+impl DirectWrite for ScriptedWriter {
+    fn offer(&self, batch: &mut EventBatch) -> bool {
         if self.refuses.load(Relaxed) {
             return false;
         }
@@ -270,7 +270,7 @@ proptest! {
             2 => Just(Move::Drain),
         ], 0..150),
     ) {
-        let (hub, line, names) = (hub(4), Arc::new(ScriptedLine::default()), ["a", "b"]);
+        let (hub, line, names) = (hub(4), Arc::new(ScriptedWriter::default()), ["a", "b"]);
         let outbox = COURIER.with(|(fanout, _)| hub.outbox(Encoding::Json, fanout, Some(line.clone())));
         let join = |name: &'static str| {
             let answer = |done: &Subscribed| Encoding::Json.encode(&json!({ "topic": name, "start": done.cursor.seq })).map(Some);
@@ -315,8 +315,8 @@ proptest! {
 
 #[test]
 fn a_fanout_gives_up_its_thread_though_each_topic_has_less_than_a_turn() {
-    let (hub, (fanout, deliveries), names) = (hub(256), Fanout::new(|| {}), ["a", "b", "c"]);
-    let (line, audience) = (Arc::new(ScriptedLine::default()), SUBSCRIBERS_PER_TURN / 2);
+    let (hub, (fanout, deliveries), names) = (hub(256), Fanout::new(), ["a", "b", "c"]);
+    let (line, audience) = (Arc::new(ScriptedWriter::default()), fanout::SUBSCRIBERS_PER_TURN / 2);
     let join = |name| {
         let outbox = hub.outbox(Encoding::Json, &fanout, Some(line.clone()));
         hub.subscribe(name, &outbox, None, None, |_: &_| Ok(None)).unwrap()

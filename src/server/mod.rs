@@ -32,7 +32,7 @@ use self::streaming::Streams;
 use crate::app::App;
 use crate::cluster::Relay;
 use crate::error::Result;
-use crate::hub::Hub;
+use crate::hub::{Fanout, Hub};
 use crate::settings::Settings;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
@@ -84,7 +84,7 @@ pub fn serve(
         let app = actix_web::App::new()
             .app_data(web::Data::new(node.clone()))
             .app_data(web::Data::new(shutdown.clone()))
-            .app_data(web::Data::new(socket::spawn_fanout()))
+            .app_data(web::Data::new(Fanout::spawn()))
             .app_data(access.clone())
             .app_data(streams.clone())
             .configure(failure::configure)

@@ -78,7 +78,7 @@ impl Rig {
         let folder = tempfile::tempdir().unwrap();
         let app = app(folder.path(), &[("detect_model", folder.path().to_str().unwrap()), ("live_hosts", hosts)]);
         let live = Arc::new(Live::new(&app.settings, app.analyzer.clone(), app.chat.clone(), app.hub.clone()).unwrap());
-        let outbox = app.hub.outbox(Encoding::Json, &Fanout::spawn(|| {}), None);
+        let outbox = app.hub.outbox(Encoding::Json, &Fanout::spawn(), None);
         let _subscriptions =
             ["live/a", "live/b"].map(|topic| app.hub.subscribe(topic, &outbox, None, None, |_: &_| Ok(None)).unwrap());
         Self { app, live, outbox, events: Events::default(), _subscriptions, _folder: folder }

@@ -1,19 +1,17 @@
-//! A fanout's way to a socket's connection. While the response body is idle, the fanout writes to
-//! the connection itself, since waking actix would double the cost of a delivery.
+//! Writes events to a socket's connection while its response body is idle, since waking actix would
+//! double the cost of a delivery.
 
-use std::cell::RefCell;
 use std::io::IoSlice;
 use std::os::fd::{BorrowedFd, RawFd};
-use std::sync::Arc;
 use std::task::Waker;
 
-use bytes::{Buf, BufMut, Bytes, BytesMut};
+use bytes::{Buf, BufMut, BytesMut};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use socket2::SockRef;
 
 use super::credit::Credit;
 use super::frames::{Frames, write_ping};
-use super::sending::{self, Write};
-use crate::hub::{DirectWrite, EventBatch, Fanout};
+use crate::hub::{DirectWrite, EventBatch};
 use crate::protocol::Encoding;
 
 pub struct DirectWriter {
@@ -26,19 +24,9 @@ struct State {
     credit: Credit,
     /// The connection, and the body's waker.
     lent: Option<(RawFd, Waker)>,
-    /// What the kernel did not take from the fanout.
+    /// What the kernel did not take of a direct write.
     rest: BytesMut,
 }
-
-struct Taken {
-    direct: Arc<DirectWriter>,
-    connection: RawFd,
-    frames: Bytes,
-    ping: BytesMut,
-}
-
-// In the present turn of this thread's fanout.
-thread_local!(static TAKEN: RefCell<Vec<Taken>> = const { RefCell::new(Vec::new()) });
 
 impl DirectWriter {
     pub fn new(encoding: Encoding) -> Self {
@@ -49,9 +37,12 @@ impl DirectWriter {
         MutexGuard::map(self.state.lock(), |state| &mut state.credit)
     }
 
-    /// Call it on the fanout's thread, when the kernel has all that went before. `reclaim` must
-    /// come before any other write, and before the connection closes.
-    pub fn lend(&self, connection: RawFd, body: &Waker) {
+    /// Call it when the kernel has all that went before, and call `reclaim` before any other write.
+    ///
+    /// # Safety
+    /// `connection` must stay open until `reclaim` is called, or until the task that owns it is dropped on
+    /// this thread, which is the only one that delivers to this socket.
+    pub unsafe fn lend(&self, connection: RawFd, body: &Waker) {
         self.state.lock().lent = Some((connection, body.clone()));
     }
 
@@ -62,17 +53,11 @@ impl DirectWriter {
         (state.lent, frames.bytes) = (None, std::mem::take(&mut state.rest));
         frames
     }
-
-    fn hand_back(&self, rest: impl Buf) {
-        let state = &mut *self.state.lock();
-        state.rest.put(rest);
-        state.lent.take().into_iter().for_each(|(_, body)| body.wake());
-    }
 }
 
 impl DirectWrite for DirectWriter {
-    fn offer(self: Arc<Self>, batch: &mut EventBatch) -> bool {
-        let mut state = self.state.lock();
+    fn offer(&self, batch: &mut EventBatch) -> bool {
+        let state = &mut *self.state.lock();
         let Some((connection, _)) = state.lent else { return false };
         let packed =
             batch.packed[self.encoding as usize].get_or_insert_with(|| Frames::pack(self.encoding, &batch.events));
@@ -81,37 +66,17 @@ impl DirectWrite for DirectWriter {
         }
         let mut ping = BytesMut::new();
         write_ping(&mut ping, state.credit.spend(packed.weight));
-        drop(state);
-        TAKEN.with_borrow_mut(|taken| {
-            taken.push(Taken { direct: self, connection, frames: packed.bytes.clone(), ping })
-        });
+        // SAFETY: the caller of `lend` keeps it open until `reclaim`, which waits for this lock.
+        let connection = unsafe { BorrowedFd::borrow_raw(connection) };
+        // After an error nothing counts as sent, and the body's own write meets the error again.
+        let sent_bytes =
+            SockRef::from(&connection).send_vectored(&[IoSlice::new(&packed.bytes), IoSlice::new(&ping)]).unwrap_or(0);
+        let mut rest = Buf::chain(&packed.bytes[..], &ping[..]);
+        rest.advance(sent_bytes);
+        if rest.has_remaining() {
+            state.rest.put(rest);
+            state.lent.take().into_iter().for_each(|(_, body)| body.wake());
+        }
         true
     }
-}
-
-/// The fanout for this thread's sockets.
-pub fn spawn_fanout() -> Fanout {
-    sending::prepare();
-    Fanout::spawn(send_taken)
-}
-
-fn send_taken() {
-    TAKEN.with_borrow_mut(|taken| {
-        let writes = taken.iter().map(|Taken { connection, frames, ping, .. }| Write {
-            // SAFETY: it was on loan in this turn, and its task has not run since, being on this thread.
-            connection: unsafe { BorrowedFd::borrow_raw(*connection) },
-            parts: [IoSlice::new(frames), IoSlice::new(ping)],
-            sent_bytes: 0,
-        });
-        let mut writes: Vec<_> = writes.collect();
-        sending::send_all(&mut writes);
-        for (Taken { direct, frames, ping, .. }, write) in taken.iter().zip(writes) {
-            let mut rest = Buf::chain(&frames[..], &ping[..]);
-            rest.advance(write.sent_bytes);
-            if rest.has_remaining() {
-                direct.hand_back(rest);
-            }
-        }
-        taken.clear();
-    });
 }

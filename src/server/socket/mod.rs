@@ -7,7 +7,6 @@ mod frames;
 mod operations;
 mod replies;
 mod requests;
-mod sending;
 mod subscriptions;
 mod writer;
 
@@ -24,7 +23,6 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::connection::remember_connection;
 use self::direct::DirectWriter;
-pub use self::direct::spawn_fanout;
 use self::requests::Requests;
 pub use self::writer::WRITE_BUFFER_BYTES;
 use self::writer::Writer;

@@ -40,7 +40,8 @@ impl MessageBody for Writer {
         }
         let control = Pin::new(&mut self.control).poll_next(context);
         if let Some(connection) = self.connection.filter(|_| control.is_pending()) {
-            self.direct.lend(connection, context.waker());
+            // SAFETY: the connection's task owns both the descriptor and this body, whose drop reclaims it.
+            unsafe { self.direct.lend(connection, context.waker()) };
         }
         control
     }
