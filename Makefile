@@ -19,6 +19,7 @@ weights: build
 
 # Building the tests together with the binary compiles each dependency once.
 test: CARGO_TARGETS := --bins --tests
+test: CARGO_FLAGS += --config profile.release.package.framewire.overflow-checks=true
 # Tests on other people's media run only where TEST_MEDIA_DIR names it.
 test: weights target/test-venv/installed
 	scripts/install-tools test

@@ -52,3 +52,55 @@ impl Drop for Writer {
         self.direct.reclaim();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::convert::Infallible;
+    use std::rc::Rc;
+    use std::time::Duration;
+
+    use actix_http::{HttpService, Response};
+    use actix_service::{Service, ServiceFactory};
+    use actix_web::body::BodyStream;
+    use futures_util::{StreamExt, stream};
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    /// A direct write would land in the middle of a frame if actix still held some of it.
+    #[test]
+    fn actix_polls_a_body_only_when_all_that_went_before_is_written() {
+        const PIPE_BYTES: usize = 16;
+        const CHUNK: &[u8] = &[b'x'; 1000];
+        let (read_bytes, read_at_polls) = (Rc::new(Cell::new(0)), Rc::new(std::cell::RefCell::new(Vec::new())));
+        let (read, polls) = (read_bytes.clone(), read_at_polls.clone());
+        let respond = move |_| {
+            let (read, polls) = (read.clone(), polls.clone());
+            let chunks = stream::iter(0..5).map(move |_| {
+                polls.borrow_mut().push(read.get());
+                Ok::<_, Infallible>(Bytes::from_static(CHUNK))
+            });
+            async { Ok::<_, Infallible>(Response::ok().set_body(BodyStream::new(chunks))) }
+        };
+        actix_web::rt::System::new().block_on(async {
+            let (mut client, connection) = tokio::io::duplex(PIPE_BYTES);
+            let http = HttpService::build().h1_write_buffer_size(WRITE_BUFFER_BYTES).h1(respond);
+            let served = http.new_service(()).await.unwrap().call((connection, None));
+            let fetch = async move {
+                client.write_all(b"GET / HTTP/1.1\r\nconnection: close\r\n\r\n").await.unwrap();
+                while let count @ 1.. = client.read(&mut [0; PIPE_BYTES]).await.unwrap() {
+                    read_bytes.set(read_bytes.get() + count);
+                }
+            };
+            let both = futures_util::future::join(served, fetch);
+            tokio::time::timeout(Duration::from_secs(30), both).await.unwrap().0.unwrap();
+        });
+        let read_at_polls = read_at_polls.take();
+        assert_eq!(read_at_polls.len(), 5);
+        for (earlier_chunks, read_bytes) in read_at_polls.into_iter().enumerate() {
+            // The response's head is longer than the pipe, so some of it was read before the first poll.
+            assert!(read_bytes > earlier_chunks * CHUNK.len(), "poll {earlier_chunks} came after {read_bytes} bytes");
+        }
+    }
+}
