@@ -8,14 +8,15 @@ use tokio::runtime::Handle;
 use crate::analyze::{AnalysisRunner, Analyzer};
 use crate::auth::Auth;
 use crate::chat::Chat;
-use crate::error::{Result, fail};
+use crate::error::Result;
 use crate::hub::{Hub, Snapshot};
-use crate::jobs::{self, JobKind, Jobs};
+use crate::jobs::{JobKind, Jobs};
 use crate::layers::Layers;
-use crate::library::{self, Library, RenditionRunner};
-use crate::live::{self, Live};
+use crate::library::{Library, RenditionRunner};
+use crate::live::Live;
 use crate::propagate::{PropagationRunner, Propagator};
-use crate::runtime::{self, ModelPool, Scheduler, WeightStore};
+use crate::protocol::Topic;
+use crate::runtime::{ModelPool, Scheduler, WeightStore};
 use crate::segment::Segmenter;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -107,27 +108,17 @@ impl App {
 
     /// Calls `subscribe` with a topic's state, if it has one, which cannot change meanwhile. It
     /// blocks, except for an application's topic.
-    pub fn with_snapshot<T>(&self, topic: &str, subscribe: impl FnOnce(Option<Snapshot>) -> Result<T>) -> Result<T> {
-        match topic.split('/').collect::<Vec<_>>()[..] {
-            [runtime::MODELS_TOPIC] => self.models.with_snapshot(|snapshot| subscribe(Some(snapshot))),
-            [jobs::ALL_JOBS_TOPIC] => self.jobs.with_snapshot(None, |snapshot| subscribe(Some(snapshot))),
-            ["job", id] => self.jobs.with_snapshot(Some(id), |snapshot| subscribe(Some(snapshot))),
-            ["media", id] => self.library.stored(id).and_then(|_| subscribe(None)),
-            [live::TOPIC] => self.live.with_snapshot(None, subscribe),
-            [live::TOPIC, name] => self.live.with_snapshot(Some(name), subscribe),
-            [live::TOPIC, _, "picture"] | [library::TOPIC] => subscribe(None),
-            _ if is_application_topic(topic) => subscribe(None),
-            _ => fail!(
-                BadRequest,
-                "there is no topic {topic:?}; use models, library, jobs, job/ID, media/ID, live, live/NAME, live/NAME/picture or app/NAME"
-            ),
+    pub fn with_snapshot<T>(&self, topic: Topic, subscribe: impl FnOnce(Option<Snapshot>) -> Result<T>) -> Result<T> {
+        match topic {
+            Topic::Models => self.models.with_snapshot(|snapshot| subscribe(Some(snapshot))),
+            Topic::Jobs => self.jobs.with_snapshot(None, |snapshot| subscribe(Some(snapshot))),
+            Topic::Job(id) => self.jobs.with_snapshot(Some(id), |snapshot| subscribe(Some(snapshot))),
+            Topic::Media(id) => self.library.stored(id).and_then(|_| subscribe(None)),
+            Topic::Sources => self.live.with_snapshot(None, subscribe),
+            Topic::Source(name) => self.live.with_snapshot(Some(name), subscribe),
+            Topic::Picture(_) | Topic::Library | Topic::App(_) => subscribe(None),
         }
     }
-}
-
-/// Whether clients may publish to it.
-pub fn is_application_topic(topic: &str) -> bool {
-    topic.strip_prefix("app/").is_some_and(|name| !name.is_empty())
 }
 
 impl Drop for Lanes {

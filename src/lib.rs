@@ -14,6 +14,7 @@ pub mod jobs;
 pub mod layers;
 pub mod library;
 pub mod live;
+mod logging;
 pub mod mask;
 pub mod media;
 pub mod metrics;

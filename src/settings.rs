@@ -22,6 +22,7 @@ pub struct Settings {
     pub allowed_origins: Vec<String>,
     pub allowed_hosts: Vec<String>,
     pub ticket_lifetime_secs: Positive,
+    pub log_format: LogFormat,
     pub data_dir: PathBuf,
     pub import_folders: Vec<PathBuf>,
     pub min_free_disk_mb: Megabytes,
@@ -81,6 +82,13 @@ impl Settings {
         ]
         .into_iter()
     }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -190,6 +198,12 @@ impl Sources {
         let unknown =
             || Code::BadRequest.because(format!("there is no setting `{key}`; config/default.toml lists them all"));
         self.0.get_mut(key).ok_or_else(unknown)
+    }
+
+    /// The log starts before a command has added its flags.
+    pub fn log_format(&self) -> Result<LogFormat> {
+        let format = self.0["log_format"].clone().try_into();
+        format.map_err(|_| Code::BadRequest.because("setting `log_format`: use \"text\" or \"json\""))
     }
 
     pub fn finish(self) -> Result<Settings> {

@@ -6,14 +6,13 @@ mod relay;
 mod serve;
 mod worker;
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::net::TcpListener;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
 use crate::error::{Code, Result};
 use crate::settings::{CONFIG_VARIABLE, Sources};
@@ -46,16 +45,11 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> Result<()> {
-        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,framewire=info"));
-        tracing_subscriber::fmt()
-            .with_env_filter(filter)
-            .with_writer(std::io::stderr)
-            .with_ansi(std::io::stderr().is_terminal())
-            .init();
         let sources = self.config.iter().try_fold(Sources::default(), |sources, file| sources.file(file))?;
         let variables = std::env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
         let sources = sources.variables(variables)?;
+        crate::logging::start(sources.log_format()?);
         match self.command {
             Command::Serve(arguments) => serve::run(arguments, sources),
             Command::Analyze(arguments) => analyze::run(arguments, sources.finish()?),

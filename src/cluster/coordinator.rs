@@ -17,6 +17,7 @@ use crate::app::App;
 use crate::error::{Result, blocking, fail};
 use crate::hub::Backlog;
 use crate::library::MediaKey;
+use crate::protocol::Topic;
 use crate::protocol::{Cursor, Role};
 use crate::tasks::WorkerPool;
 
@@ -68,7 +69,7 @@ impl Coordinator {
     async fn sync(&self, topic: String, after: Cursor) -> Result<Backlog> {
         if !self.forwarding.is_leased(&topic) {
             let (app, topic) = (self.app.clone(), topic.clone());
-            blocking(move || app.with_snapshot(&topic, |_| Ok(()))).await?;
+            blocking(move || app.with_snapshot(Topic::parse(&topic)?, |_| Ok(()))).await?;
         }
         self.forwarding.renew(&topic).map(|()| self.app.hub.backlog(&topic, &after))
     }
@@ -82,8 +83,11 @@ impl Coordinator {
                 link.send(inbox, None, &Result::<_>::Ok(app.auth.identify(&presented))).await
             }
             Ok(Call::Open { topic, after }) => {
-                let open =
-                    move || app.with_snapshot(&topic, |snapshot| app.hub.opening(&topic, after.as_ref(), snapshot));
+                let open = move || {
+                    app.with_snapshot(Topic::parse(&topic)?, |snapshot| {
+                        app.hub.opening(&topic, after.as_ref(), snapshot)
+                    })
+                };
                 link.send(inbox, None, &blocking(open).await).await
             }
             Ok(Call::Sync { topic, after }) => link.send(inbox, None, &self.sync(topic, after).await).await,

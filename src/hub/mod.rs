@@ -28,7 +28,7 @@ pub use self::fanout::Fanout;
 use self::outbox::{Limits, QueueId};
 pub use self::outbox::{Outbox, Overflow, Sink};
 use self::queue::Bounds;
-use self::topic::Topic;
+use self::topic::TopicState;
 pub use self::topic::{Backlog, Opening};
 use crate::error::{Result, fail};
 use crate::metrics::{Counted, METRICS};
@@ -38,7 +38,7 @@ use crate::settings::Settings;
 const MAX_TOPIC_BYTES: usize = 256;
 
 pub struct Hub {
-    topics: DashMap<Arc<str>, Topic>,
+    topics: DashMap<Arc<str>, TopicState>,
     limits: Limits,
     max_topics: usize,
     /// Whether a subscriber has left a topic with no events since those were last cleared.
@@ -138,7 +138,7 @@ impl Hub {
         })
     }
 
-    fn add(&self, topic: &mut Topic, event: Event) {
+    fn add(&self, topic: &mut TopicState, event: Event) {
         topic.add_to_burst(event.into(), self.limits.queue);
         METRICS.events_published.inc();
     }
@@ -149,8 +149,8 @@ impl Hub {
 
     /// For the server's own events. The store holds the truth, so one that does not fit a queue is
     /// dropped like any other, and reported as `lagged`.
-    pub fn publish(&self, topic: &str, kind: Kind, fields: &impl Serialize) {
-        self.with_topic(topic, |name, topic| {
+    pub fn publish(&self, topic: impl ToString, kind: Kind, fields: &impl Serialize) {
+        self.with_topic(&topic.to_string(), |name, topic| {
             match Event::new(name, topic.seq + 1, kind, fields) {
                 Ok(event) if event.size_bytes() <= self.limits.queue.bytes || event.is_terminal() => {
                     self.add(topic, event)
@@ -181,7 +181,7 @@ impl Hub {
     fn attach(
         self: &Arc<Self>,
         name: &Arc<str>,
-        topic: &mut Topic,
+        topic: &mut TopicState,
         outbox: &Arc<Outbox>,
         opening: Opening,
         answer: impl Answer,
@@ -196,9 +196,9 @@ impl Hub {
         })
     }
 
-    fn with_topic<T>(&self, name: &str, action: impl FnOnce(&Arc<str>, &mut Topic) -> T) -> T {
+    fn with_topic<T>(&self, name: &str, action: impl FnOnce(&Arc<str>, &mut TopicState) -> T) -> T {
         let mut entry =
-            self.topics.get_mut(name).unwrap_or_else(|| self.topics.entry(name.into()).or_insert_with(Topic::new));
+            self.topics.get_mut(name).unwrap_or_else(|| self.topics.entry(name.into()).or_insert_with(TopicState::new));
         let (name, topic) = entry.pair_mut();
         topic.last_used = Instant::now();
         action(name, topic)

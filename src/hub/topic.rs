@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::metrics::METRICS;
 use crate::protocol::{Cursor, Subscribed};
 
-pub struct Topic {
+pub struct TopicState {
     epoch: String,
     pub seq: u64,
     pub last_used: Instant,
@@ -69,7 +69,7 @@ impl Kept {
     }
 }
 
-impl Topic {
+impl TopicState {
     pub fn new() -> Self {
         Self {
             epoch: crate::ids::random(8),

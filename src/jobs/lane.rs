@@ -120,6 +120,7 @@ impl Jobs {
         let jobs = self.clone();
         let lane = move || {
             while let Some(mut run) = jobs.claim(kind) {
+                let _span = tracing::info_span!("job", id = run.job.id, ?kind).entered();
                 let outcome = catch_unwind(AssertUnwindSafe(|| runner.run(&mut run)));
                 jobs.finish(&run, outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))));
             }
@@ -160,12 +161,7 @@ impl Jobs {
         let state = if outcome.is_ok() { JobState::Done } else { JobState::Failed };
         let mut lanes = self.lanes.lock();
         while !run.stop.is_cancelled() {
-            tracing::info!(
-                job = run.job.id,
-                ?state,
-                error = outcome.as_ref().err().map(|error| &error.message),
-                "a job ended"
-            );
+            tracing::info!(?state, error = outcome.as_ref().err().map(|error| &error.message), "a job ended");
             let ended = self
                 .find(&lanes, &run.job.id)
                 .and_then(|job| self.set_state(&mut lanes, job, state, outcome.clone().err()));

@@ -21,9 +21,8 @@ pub use self::record::{Cleared, Job, JobKind, JobList, JobProgress, JobState};
 pub use self::remainder::Remainder;
 use crate::error::{Error, Result, fail};
 use crate::hub::{Hub, Kind, Snapshot};
+use crate::protocol::Topic;
 use crate::store::Store;
-
-pub const ALL_JOBS_TOPIC: &str = "jobs";
 
 pub struct Jobs {
     store: Arc<Store>,
@@ -135,7 +134,7 @@ impl Jobs {
             Ok(statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
         })?;
         let fields = Cleared { jobs: cleared };
-        self.hub.publish(ALL_JOBS_TOPIC, Kind::Cleared, &fields);
+        self.hub.publish(Topic::Jobs, Kind::Cleared, &fields);
         Ok(fields)
     }
 
@@ -202,7 +201,7 @@ impl Jobs {
         self.announce_change(job);
         // The layer is complete now, or will stay incomplete.
         if let Some(layer) = job.layer.as_ref().filter(|_| job.state.has_ended()) {
-            self.hub.publish(&format!("media/{}", job.media), Kind::Changed, &serde_json::json!({ "layer": layer }));
+            self.hub.publish(Topic::Media(&job.media), Kind::Changed, &serde_json::json!({ "layer": layer }));
         }
     }
 
@@ -215,10 +214,10 @@ impl Jobs {
 
     fn announce(&self, id: &str, kind: Kind, fields: &impl Serialize) {
         self.announce_to_followers(id, kind, fields);
-        self.hub.publish(ALL_JOBS_TOPIC, kind, fields);
+        self.hub.publish(Topic::Jobs, kind, fields);
     }
 
     fn announce_to_followers(&self, id: &str, kind: Kind, fields: &impl Serialize) {
-        self.hub.publish(&format!("job/{id}"), kind, fields);
+        self.hub.publish(Topic::Job(id), kind, fields);
     }
 }

@@ -35,6 +35,7 @@ use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind};
 use crate::jobs::{Job, JobKind, Jobs};
 use crate::library::{Library, Media};
+use crate::protocol::Topic;
 use crate::runtime::{Cache, Priority};
 use crate::store::Store;
 
@@ -169,7 +170,7 @@ impl Layers {
     }
 
     pub fn announce(&self, media: &str, changed: &Changed) {
-        self.hub.publish(&format!("media/{media}"), Kind::Changed, changed);
+        self.hub.publish(Topic::Media(media), Kind::Changed, changed);
     }
 }
 

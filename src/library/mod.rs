@@ -28,11 +28,11 @@ use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind};
 use crate::jobs::{Job, JobKind, Jobs};
 use crate::media::{FileStamp, Index, Limits, MediaFile, Picture};
+use crate::protocol::Topic;
 use crate::runtime::{Admission, Cache, Priority, Weighted};
 use crate::settings::Settings;
 use crate::store::{Folder, Store};
 
-pub const TOPIC: &str = "library";
 /// Each holds a file and up to half a megabyte.
 const MAX_UPLOADS: u32 = 1024;
 const MAX_FILES_BEING_INDEXED: u32 = 8;
@@ -255,7 +255,7 @@ impl Library {
     }
 
     fn announce(&self, id: &str) {
-        self.hub.publish(TOPIC, Kind::Changed, &MediaChanged { media: id.to_owned() });
-        self.hub.publish(&format!("media/{id}"), Kind::Changed, &crate::protocol::Nothing {});
+        self.hub.publish(Topic::Library, Kind::Changed, &MediaChanged { media: id.to_owned() });
+        self.hub.publish(Topic::Media(id), Kind::Changed, &crate::protocol::Nothing {});
     }
 }

@@ -25,6 +25,7 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use self::archive::Archive;
 use self::recorder::Recorder;
@@ -36,10 +37,9 @@ use crate::chat::Chat;
 use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind, Snapshot};
 use crate::models::detr::Detr;
-use crate::protocol::{LiveSettings, LiveSource, LiveSources, Nothing, Recorded, SourceChanged};
+use crate::protocol::{LiveSettings, LiveSource, LiveSources, Nothing, Recorded, SourceChanged, Topic};
 use crate::settings::Settings;
 
-pub const TOPIC: &str = "live";
 const RETENTION_INTERVAL: Duration = Duration::from_secs(60);
 
 pub struct Live<D = Detr> {
@@ -137,7 +137,11 @@ impl<D: Detector> Live<D> {
             Arc::new(Source::new(name, feed, settings, self.hub.clone(), recorder_queue, self.shutdown.child_token()));
         self.sources.lock().insert(source.name.clone(), source.clone());
         source.change(|_| {});
-        self.runtime.get_or_init(Handle::current).spawn(self.clone().supervise(source.clone(), entries));
+        // A source outlives the op that opened it.
+        let span = tracing::info_span!(parent: None, "source", source = source.name);
+        self.runtime
+            .get_or_init(Handle::current)
+            .spawn(self.clone().supervise(source.clone(), entries).instrument(span));
         source
     }
 
@@ -174,8 +178,8 @@ impl<D: Detector> Live<D> {
             Ok(recorded) => source.publish(Kind::Done, recorded),
             Err(error) => source.publish(Kind::Failed, error),
         }
-        self.hub.publish(&source.picture_topic, Kind::Done, &Nothing {});
-        self.hub.publish(TOPIC, Kind::Changed, &SourceChanged { name: source.name.clone() });
+        self.hub.publish(Topic::Picture(&source.name), Kind::Done, &Nothing {});
+        self.hub.publish(Topic::Sources, Kind::Changed, &SourceChanged { name: source.name.clone() });
         drop(source.ended.set(outcome));
     }
 }

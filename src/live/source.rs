@@ -21,7 +21,7 @@ use crate::media::live::{FramePixels, Sample};
 use crate::models::sam2::Sam2;
 use crate::protocol::{
     Binary, FramePrompt, LivePicture, LiveSettings, LiveSource, Nothing, Offline, Recorded, SourceChanged, SourceKind,
-    SourceState, Track, Warning,
+    SourceState, Topic, Track, Warning,
 };
 
 /// Encoding a stream's pictures for viewers rests this many times as long as it works.
@@ -74,7 +74,6 @@ pub struct Source {
     pub feed: Feed,
     pub opened: Instant,
     pub opened_at: Timestamp,
-    pub picture_topic: String,
     /// Changes are announced under its lock, so a snapshot agrees with the events after it.
     pub state: Mutex<State>,
     pub stats: Mutex<Stats>,
@@ -88,7 +87,6 @@ pub struct Source {
     pub intake: tokio::sync::Mutex<()>,
     /// Held from reading the settings to replacing them, which can wait for a model.
     pub updating: tokio::sync::Mutex<()>,
-    topic: String,
     hub: Arc<Hub>,
 }
 
@@ -102,8 +100,6 @@ impl Source {
         closing: CancellationToken,
     ) -> Self {
         Self {
-            topic: format!("live/{name}"),
-            picture_topic: format!("live/{name}/picture"),
             opened: Instant::now(),
             opened_at: Timestamp::now(),
             question: watch::Sender::new(settings.question.clone()),
@@ -128,7 +124,7 @@ impl Source {
     }
 
     pub fn publish(&self, kind: Kind, fields: &impl Serialize) {
-        self.hub.publish(&self.topic, kind, fields);
+        self.hub.publish(Topic::Source(&self.name), kind, fields);
     }
 
     pub fn warn(&self, error: Error, frame: Option<u32>) {
@@ -175,7 +171,7 @@ impl Source {
             self.question.send_replace(state.settings.question.clone());
         }
         self.publish(Kind::Changed, &self.describe_in(&state));
-        self.hub.publish(super::TOPIC, Kind::Changed, &SourceChanged { name: self.name.clone() });
+        self.hub.publish(Topic::Sources, Kind::Changed, &SourceChanged { name: self.name.clone() });
         value
     }
 
@@ -227,9 +223,9 @@ impl Source {
         let mut frames = self.newest.subscribe();
         while !matches!(self.feed, Feed::Camera) && frames.changed().await.is_ok() {
             let newest = frames.borrow_and_update().clone();
-            let Some(frame) =
-                newest.filter(|frame| frame.pixels.jpeg().is_none() && self.hub.has_subscribers(&self.picture_topic))
-            else {
+            let Some(frame) = newest.filter(|frame| {
+                frame.pixels.jpeg().is_none() && self.hub.has_subscribers(&Topic::Picture(&self.name).to_string())
+            }) else {
                 continue;
             };
             let (started, encoded) = (Instant::now(), frame.clone());
@@ -243,7 +239,7 @@ impl Source {
 
     fn publish_picture(&self, frame: &Frame, jpeg: bytes::Bytes) {
         let picture = LivePicture { frame: frame.number, time: frame.time_secs, image: Binary(jpeg) };
-        self.hub.publish(&self.picture_topic, Kind::Picture, &picture);
+        self.hub.publish(Topic::Picture(&self.name), Kind::Picture, &picture);
     }
 
     /// Call it once the source is closing and nothing else feeds or analyses it.

@@ -9,8 +9,7 @@ mod propagate;
 mod request;
 mod result;
 mod socket;
-#[cfg(test)]
-mod tests;
+mod topic;
 
 pub use binary::Binary;
 pub use chat::*;
@@ -21,6 +20,7 @@ pub use propagate::*;
 pub use request::*;
 pub use result::*;
 pub use socket::*;
+pub use topic::Topic;
 
 /// The version in the socket's `hello`.
 pub const VERSION: u32 = 1;

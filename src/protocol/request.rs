@@ -3,136 +3,171 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_value::Value;
 
-use super::{ChatRequest, Encoding, FollowLive, LiveFrame, OpenLive, Propagate, Rle, Role, Track, UpdateLive};
+use super::{Encoding, Rle, Track};
 use crate::error::{Code, Result, fail};
 
 pub type RequestId = i64;
 
-/// The variant is the request's `op`.
+/// A request whose fields have not yet been read as those of its op.
+pub struct Envelope {
+    pub op: String,
+    fields: BTreeMap<Value, Value>,
+}
+
+impl Envelope {
+    /// The request's id, where one can be read, and the rest of it.
+    pub fn parse(encoding: Encoding, message: &[u8]) -> (Option<RequestId>, Result<Self>) {
+        let (id, mut fields) = match Self::split(encoding, message) {
+            Ok(parts) => parts,
+            Err(error) => return (None, Err(error)),
+        };
+        match fields.remove(&Value::String("op".into())) {
+            Some(Value::String(op)) => (id, Ok(Self { op, fields })),
+            _ => (id, Err(Code::BadRequest.because("a request needs `op`, a string"))),
+        }
+    }
+
+    fn split(encoding: Encoding, message: &[u8]) -> Result<(Option<RequestId>, BTreeMap<Value, Value>)> {
+        let Value::Map(mut fields) = encoding.decode(message)? else {
+            fail!(BadRequest, "a request is a map with `id` and `op`")
+        };
+        let id = fields.remove(&Value::String("id".into())).unwrap_or(Value::Unit);
+        Ok((id.deserialize_into().map_err(|_| Code::BadRequest.because("`id` must be an integer"))?, fields))
+    }
+
+    pub fn fields<T: DeserializeOwned>(self) -> Result<T> {
+        serde_path_to_error::deserialize(Value::Map(self.fields)).map_err(|error| {
+            let place = if error.path().iter().len() == 0 { String::new() } else { format!(".{}", error.path()) };
+            Code::BadRequest.because(format!("{}{place}: {}", self.op, error.inner()))
+        })
+    }
+}
+
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-#[schemars(tag = "op")]
-pub enum Request {
-    Ping {},
-    Cancel {
-        target: RequestId,
-    },
-    Subscribe {
-        topic: String,
-        after: Option<Cursor>,
-    },
-    Unsubscribe {
-        topic: String,
-    },
-    Publish {
-        topic: String,
-        #[schemars(with = "Option<serde_json::Value>")]
-        data: Option<Value>,
-        terminal: Option<bool>,
-    },
-    Prepare(Prepare),
-    Suggest(Suggest),
-    Chat(Box<ChatRequest>),
-    #[serde(rename = "job.pause")]
-    PauseJob {
-        job: String,
-    },
-    #[serde(rename = "job.resume")]
-    ResumeJob {
-        job: String,
-    },
-    #[serde(rename = "job.cancel")]
-    CancelJob {
-        job: String,
-    },
-    #[serde(rename = "job.move")]
-    MoveJob {
-        job: String,
-        before: Option<String>,
-    },
-    #[serde(rename = "job.update")]
-    UpdateJob(Analyze),
-    #[serde(rename = "jobs.clear")]
-    ClearJobs {},
-    Analyze(Analyze),
-    Propagate(Propagate),
-    #[serde(rename = "layer.create")]
-    CreateLayer {
-        media: String,
-        name: String,
-    },
-    #[serde(rename = "layer.rename")]
-    RenameLayer {
-        layer: String,
-        name: String,
-    },
-    #[serde(rename = "layer.continue")]
-    ContinueLayer {
-        layer: String,
-    },
-    #[serde(rename = "layer.delete")]
-    DeleteLayer {
-        layer: String,
-        force: Option<bool>,
-    },
-    #[serde(rename = "track.update")]
-    UpdateTrack {
-        layer: String,
-        track: Track,
-        name: Option<String>,
-        label: Option<String>,
-    },
-    #[serde(rename = "track.merge")]
-    MergeTracks {
-        layer: String,
-        tracks: Vec<Track>,
-        into: Track,
-    },
-    #[serde(rename = "track.split")]
-    SplitTrack {
-        layer: String,
-        track: Track,
-        frame: u32,
-    },
-    #[serde(rename = "track.delete")]
-    DeleteTrack {
-        layer: String,
-        track: Track,
-    },
-    #[serde(rename = "object.set")]
-    SetObject(SetObject),
-    #[serde(rename = "object.delete")]
-    DeleteObject {
-        layer: String,
-        frame: u32,
-        track: Track,
-    },
-    Undo {
-        media: String,
-    },
-    Redo {
-        media: String,
-    },
-    #[serde(rename = "live.open")]
-    OpenLive(OpenLive),
-    #[serde(rename = "live.frame")]
-    LiveFrame(LiveFrame),
-    #[serde(rename = "live.update")]
-    UpdateLive(UpdateLive),
-    #[serde(rename = "live.follow")]
-    FollowLive(FollowLive),
-    #[serde(rename = "live.unfollow")]
-    UnfollowLive {
-        name: String,
-        track: Track,
-    },
-    #[serde(rename = "live.close")]
-    CloseLive {
-        name: String,
-    },
+#[serde(deny_unknown_fields)]
+pub struct NoFields {}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Cancel {
+    pub target: RequestId,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Subscribe {
+    pub topic: String,
+    pub after: Option<Cursor>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Unsubscribe {
+    pub topic: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Publish {
+    pub topic: String,
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub data: Option<Value>,
+    pub terminal: Option<bool>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OfJob {
+    pub job: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OfMedia {
+    pub media: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OfLayer {
+    pub layer: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OfSource {
+    pub name: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MoveJob {
+    pub job: String,
+    pub before: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CreateLayer {
+    pub media: String,
+    pub name: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RenameLayer {
+    pub layer: String,
+    pub name: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeleteLayer {
+    pub layer: String,
+    pub force: Option<bool>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UpdateTrack {
+    pub layer: String,
+    pub track: Track,
+    pub name: Option<String>,
+    pub label: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MergeTracks {
+    pub layer: String,
+    pub tracks: Vec<Track>,
+    pub into: Track,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeleteTrack {
+    pub layer: String,
+    pub track: Track,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OfObject {
+    pub layer: String,
+    pub frame: u32,
+    pub track: Track,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UnfollowLive {
+    pub name: String,
+    pub track: Track,
 }
 
 /// A place in a topic.
@@ -209,50 +244,4 @@ pub struct SetObject {
 pub enum Slot {
     Name(String),
     Number(i64),
-}
-
-impl Request {
-    /// The request's id, where one can be read, and the request.
-    pub fn parse(encoding: Encoding, message: &[u8]) -> (Option<RequestId>, Result<Self>) {
-        match Self::split(encoding, message) {
-            Ok((id, fields)) => (id, Self::from_fields(fields)),
-            Err(error) => (None, Err(error)),
-        }
-    }
-
-    fn split(encoding: Encoding, message: &[u8]) -> Result<(Option<RequestId>, BTreeMap<Value, Value>)> {
-        let Value::Map(mut fields) = encoding.decode(message)? else {
-            fail!(BadRequest, "a request is a map with `id` and `op`")
-        };
-        let id = fields.remove(&Value::String("id".into())).unwrap_or(Value::Unit);
-        Ok((id.deserialize_into().map_err(|_| Code::BadRequest.because("`id` must be an integer"))?, fields))
-    }
-
-    fn from_fields(mut fields: BTreeMap<Value, Value>) -> Result<Self> {
-        let Some(op @ Value::String(_)) = fields.remove(&Value::String("op".into())) else {
-            fail!(BadRequest, "a request needs `op`, a string")
-        };
-        // Serde's own `tag` would buffer the fields, and lose the name of the one that is wrong.
-        serde_path_to_error::deserialize(Value::Map(BTreeMap::from([(op, Value::Map(fields))]))).map_err(|error| {
-            let cause = error.inner().to_string();
-            Code::BadRequest.because(match cause.strip_prefix("Unknown variant") {
-                Some(rest) if error.path().iter().len() == 0 => format!("unknown op{rest}"),
-                _ => format!("{}: {cause}", error.path()),
-            })
-        })
-    }
-
-    pub fn needs(&self) -> Role {
-        match self {
-            Self::Ping {} | Self::Cancel { .. } | Self::Subscribe { .. } | Self::Unsubscribe { .. } => Role::View,
-            _ => Role::Full,
-        }
-    }
-
-    pub fn slot(&self) -> Option<&Slot> {
-        match self {
-            Self::Prepare(Prepare { slot, .. }) | Self::Suggest(Suggest { slot, .. }) => slot.as_ref(),
-            _ => None,
-        }
-    }
 }

@@ -14,6 +14,7 @@ use futures_util::FutureExt;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::watch;
+use tracing::Instrument;
 
 use super::{Priority, Work};
 use crate::error::{Code, Error, Result};
@@ -123,7 +124,7 @@ where
         if start.is_some() { &self.0.misses } else { &self.0.hits }.inc();
         if let Some((work, sender)) = start {
             self.0.computations.fetch_add(1, Relaxed);
-            tokio::spawn(self.0.clone().drive(key, compute(work.clone()), work, sender));
+            tokio::spawn(self.0.clone().drive(key, compute(work.clone()), work, sender).in_current_span());
         }
         let outcome = outcome.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
         outcome.unwrap_or_else(|| Err(Code::Internal.because("the server is shutting down")))

@@ -16,6 +16,6 @@ pub use admission::Admission;
 pub use cache::{Cache, Weighted};
 pub use catalog::{CATALOG, Published};
 pub use download::{Condition, WeightStore, http_client};
-pub use models::{Model, ModelEvent, ModelList, ModelPool, ModelProgress, ModelStamp, TOPIC as MODELS_TOPIC};
+pub use models::{Model, ModelEvent, ModelList, ModelPool, ModelProgress, ModelStamp};
 pub use scheduler::{Scheduler, Timing};
 pub use work::{Priority, Work};

@@ -14,10 +14,9 @@ use crate::error::{Code, Result, blocking, fail};
 use crate::hub::{Hub, Kind, Snapshot};
 use crate::metrics::METRICS;
 use crate::nn::{self, Backend, Precision};
-use crate::protocol::Nothing;
+use crate::protocol::{Nothing, Topic};
 use crate::settings::{DeviceSetting, PrecisionSetting, Settings};
 
-pub const TOPIC: &str = "models";
 const PROGRESS_STEPS: u64 = 200;
 
 pub trait Model: Sized + Send + Sync + 'static {
@@ -221,7 +220,7 @@ impl ModelPool {
             (status.state, status.done) = (state, done);
         }
 
-        self.hub.publish(TOPIC, kind, &ModelEvent { model: name.to_owned(), fields });
+        self.hub.publish(Topic::Models, kind, &ModelEvent { model: name.to_owned(), fields });
     }
 
     /// Calls `subscribe` with the topic's state, which cannot change meanwhile.

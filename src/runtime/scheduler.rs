@@ -92,6 +92,8 @@ impl Scheduler {
         );
         METRICS.queue_seconds.get_or_create(&label).observe(timing.queued.as_secs_f64());
         METRICS.compute_seconds.get_or_create(&label).observe(timing.computing.as_secs_f64());
+        let [queue_ms, compute_ms] = [timing.queued, timing.computing].map(|time| time.as_micros() as f64 / 1e3);
+        tracing::debug!(priority = label[0].1, queue_ms, compute_ms, "a computation ended");
         Ok((value, timing))
     }
 }

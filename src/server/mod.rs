@@ -6,6 +6,7 @@ mod connection;
 mod failure;
 mod input;
 mod ranges;
+mod request_log;
 mod routes;
 mod schemas;
 mod socket;
@@ -28,6 +29,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::access::Access;
 use self::connection::Connection;
+pub use self::socket::{Action, Request};
 use self::streaming::Streams;
 use crate::app::App;
 use crate::cluster::Relay;
@@ -93,6 +95,7 @@ pub fn serve(
             .wrap(access.cors())
             .wrap(from_fn(access::check))
             .wrap(DefaultHeaders::new().add(("X-Content-Type-Options", "nosniff")))
+            .wrap(from_fn(request_log::trace))
             .wrap(from_fn(connection::in_turn));
         let shutdown = shutdown.clone();
         let http = HttpService::build()

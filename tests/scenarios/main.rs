@@ -21,6 +21,7 @@ mod imports;
 mod limits;
 mod live;
 mod live_scripted;
+mod log;
 mod overload;
 mod photos;
 mod pictures;

@@ -3,41 +3,22 @@ use serde_json::{Map, Value, json};
 
 use crate::error::Error;
 use crate::jobs::{Cleared, Job, JobList, JobProgress};
-use crate::layers::{Changed, Continued};
+use crate::layers::Changed;
 use crate::library::MediaChanged;
 use crate::protocol::*;
 use crate::runtime::{ModelEvent, ModelList, ModelProgress};
-use crate::segment::Suggested;
 use crate::server::routes::route::Describe;
-use crate::{analyze, propagate};
+use crate::server::socket::OPS;
 
 fn of<T: JsonSchema>() -> Describe {
     SchemaGenerator::subschema_for::<T>
 }
 
-/// What an op's `done` holds.
-fn done(op: &str) -> Describe {
-    match op {
-        "subscribe" => of::<Subscribed>(),
-        "suggest" => of::<Suggested>(),
-        "chat" => of::<ChatDone>(),
-        "analyze" => of::<analyze::Queued>(),
-        "propagate" => of::<propagate::Queued>(),
-        "jobs.clear" => of::<Cleared>(),
-        "layer.continue" => of::<Continued>(),
-        "live.open" | "live.update" => of::<LiveSource>(),
-        "live.follow" => of::<Following>(),
-        "live.close" => of::<Recorded>(),
-        _ if ["layer.", "track.", "object.", "undo", "redo"].iter().any(|edit| op.starts_with(edit)) => of::<Changed>(),
-        _ => of::<Nothing>(),
-    }
-}
-
 /// By type.
 type Events = Vec<(&'static str, Describe)>;
 
-/// Each topic's name, a pattern for it, and its events.
-fn topics() -> Vec<(&'static str, &'static str, Events)> {
+/// A topic's name in the schema, and its events.
+fn describe(topic: Topic) -> (&'static str, Events) {
     let job_events = |more: [(&'static str, Describe); 2]| {
         let states =
             ["started", "changed", "done", "failed", "cancelled"].map(|kind| (kind, Job::event_schema as Describe));
@@ -63,17 +44,17 @@ fn topics() -> Vec<(&'static str, &'static str, Events)> {
         ("done", of::<ModelEvent<Nothing>>()),
         ("failed", of::<ModelEvent<Error>>()),
     ];
-    vec![
-        ("Job", "^job/.+$", job_events([("snapshot", Job::event_schema), ("result", of::<FrameResult>())])),
-        ("Jobs", "^jobs$", job_events([("snapshot", of::<JobList>()), ("cleared", of::<Cleared>())])),
-        ("Library", "^library$", vec![("changed", of::<MediaChanged>())]),
-        ("Media", "^media/.+$", vec![("changed", of::<Changed>())]),
-        ("Models", "^models$", model_events),
-        ("Sources", "^live$", vec![("snapshot", of::<LiveSources>()), ("changed", of::<SourceChanged>())]),
-        ("Source", "^live/[^/]+$", source_events),
-        ("Picture", "^live/[^/]+/picture$", vec![("picture", of::<LivePicture>()), ("done", of::<Nothing>())]),
-        ("App", "^app/.+$", vec![("data", of::<Data>()), ("done", of::<Data>())]),
-    ]
+    match topic {
+        Topic::Job(_) => ("Job", job_events([("snapshot", Job::event_schema), ("result", of::<FrameResult>())])),
+        Topic::Jobs => ("Jobs", job_events([("snapshot", of::<JobList>()), ("cleared", of::<Cleared>())])),
+        Topic::Library => ("Library", vec![("changed", of::<MediaChanged>())]),
+        Topic::Media(_) => ("Media", vec![("changed", of::<Changed>())]),
+        Topic::Models => ("Models", model_events),
+        Topic::Sources => ("Sources", vec![("snapshot", of::<LiveSources>()), ("changed", of::<SourceChanged>())]),
+        Topic::Source(_) => ("Source", source_events),
+        Topic::Picture(_) => ("Picture", vec![("picture", of::<LivePicture>()), ("done", of::<Nothing>())]),
+        Topic::App(_) => ("App", vec![("data", of::<Data>()), ("done", of::<Data>())]),
+    }
 }
 
 fn object(properties: Value) -> Value {
@@ -93,20 +74,25 @@ fn named(name: &str) -> Value {
 pub fn document() -> Value {
     let (outputs, mut definitions, integer) = (&mut super::outputs("/$defs"), Map::new(), json!({ "type": "integer" }));
 
-    let (mut requests, mut dones) = (Request::json_schema(&mut super::inputs()).to_value(), json!({}));
-    for request in requests["oneOf"].as_array_mut().into_iter().flatten() {
+    let (mut requests, mut dones) = (Vec::new(), json!({}));
+    for op in OPS.iter() {
+        let mut request = (op.request)(&mut super::inputs()).to_value();
+        request["properties"]["op"] = json!({ "type": "string", "const": op.name });
         request["properties"]["id"] = integer.clone();
-        let op = request["properties"]["op"]["const"].as_str().unwrap_or_default().to_owned();
-        dones[&op] = done(&op)(outputs).into();
+        let required = request["required"].as_array().cloned().unwrap_or_default();
+        request["required"] = [json!("op")].into_iter().chain(required).collect();
+        dones[op.name] = (op.done)(outputs).into();
         // These two share a type, and each takes one of its two subjects.
-        if let Some((_, needed, refused)) =
-            [("analyze", "media", "job"), ("job.update", "job", "media")].into_iter().find(|(name, ..)| *name == op)
+        if let Some((_, needed, refused)) = [("analyze", "media", "job"), ("job.update", "job", "media")]
+            .into_iter()
+            .find(|(name, ..)| *name == op.name)
         {
             request["properties"].as_object_mut().and_then(|fields| fields.shift_remove(refused));
             (request["properties"][needed], request["required"]) = (json!({ "type": "string" }), json!(["op", needed]));
         }
+        requests.push(request);
     }
-    definitions.insert("Request".into(), requests);
+    definitions.insert("Request".into(), json!({ "oneOf": requests }));
     definitions.insert("DoneByOp".into(), object(dones));
 
     let with_id = [
@@ -126,7 +112,9 @@ pub fn document() -> Value {
     );
 
     let mut messages = vec![named("Request"), message("hello", json!({}), of::<Hello>()(outputs)), named("Reply")];
-    for (name, pattern, events) in topics() {
+    for topic in Topic::kinds("NAME") {
+        let name_pattern = if matches!(topic, Topic::App(_)) { ".+" } else { "[^/]+" };
+        let ((name, events), pattern) = (describe(topic), format!("^{topic}$").replace("NAME", name_pattern));
         let events = events.into_iter().chain([("lagged", of::<Lagged>())]).map(|(kind, fields)| {
             let mut envelope = json!({ "topic": { "type": "string", "pattern": pattern } });
             if !matches!(kind, "snapshot" | "lagged") {

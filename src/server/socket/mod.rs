@@ -4,10 +4,13 @@ mod connection;
 mod credit;
 mod direct;
 mod frames;
-mod operations;
+mod op;
+mod ops;
 mod replies;
 mod requests;
 mod subscriptions;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::cell::Cell;
@@ -23,6 +26,8 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::connection::remember_connection;
 use self::direct::DirectWriter;
+pub use self::op::{Action, Request};
+pub use self::ops::OPS;
 use self::requests::Requests;
 pub use self::writer::WRITE_BUFFER_BYTES;
 use self::writer::Writer;

@@ -5,22 +5,25 @@ use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
-use super::operations::{self, Order, Session};
+use super::op::{Action, Call, Op, Order, Request, Session, Task, Turn};
 use super::replies::Replies;
 use super::subscriptions::Subscriptions;
 use crate::app::App;
-use crate::error::{Error, Result, blocking, fail};
-use crate::hub::{Burst, Outbox};
+use crate::error::{Code, Error, Result, blocking, fail};
+use crate::hub::{Burst, Kind, Outbox};
 use crate::layers::Author;
+use crate::logging::elapsed_ms;
 use crate::metrics::{Counted, METRICS};
-use crate::protocol::{Encoding, Request, RequestId, Role, Slot};
+use crate::protocol::{Data, Encoding, LiveFrame, Publish, RequestId, Role, Slot, Subscribe, Topic};
 use crate::server::Node;
 
 /// A larger message is parsed off the async thread.
@@ -40,16 +43,22 @@ pub struct Requests {
     in_flight: Rc<RefCell<HashMap<u64, InFlight>>>,
     started: u64,
     /// One for each `Order`. They are fair, so requests take effect in the order sent.
-    turns: Rc<[Mutex<()>; 2]>,
+    turns: [Arc<Mutex<()>>; 2],
 }
 
 struct InFlight {
     id: Option<RequestId>,
     slot: Option<Slot>,
-    order: Option<Order>,
+    turn: Rc<Turn>,
     /// Of a `live.frame`.
     frame_bytes: Option<usize>,
     cancel: CancellationToken,
+}
+
+impl InFlight {
+    fn awaits_live_turn(&self) -> bool {
+        self.turn.order.get() == Some(Order::Live)
+    }
 }
 
 impl Requests {
@@ -63,7 +72,7 @@ impl Requests {
             subscriptions: Subscriptions::default(),
             in_flight: Rc::default(),
             started: 0,
-            turns: Rc::default(),
+            turns: Default::default(),
         }
     }
 
@@ -85,54 +94,74 @@ impl Requests {
         }
     }
 
-    async fn dispatch(&mut self, request: Request, replies: &Replies) -> Result<()> {
+    async fn dispatch(&mut self, Request { op, action }: Request, replies: &Replies) -> Result<()> {
         if let Some(id) =
             replies.id.filter(|id| self.in_flight.borrow().values().any(|request| request.id == Some(*id)))
         {
             fail!(BadRequest, "request {id} is still in flight; give each request its own `id`");
         }
-        if !matches!(request, Request::Publish { .. }) {
+        if !matches!(action, Action::Publish(_)) {
             self.burst.end();
         }
-        let app = match &self.node {
-            Node::Server(app) => Some(app.clone()),
-            Node::Relay(_) => None,
-        };
-        self.role.permit(request.needs()).map_err(|refusal| match app {
-            Some(_) => refusal,
-            None => refusal.code.because("a relay only carries topics to viewers; send this to the server"),
-        })?;
-        match (request, app) {
-            (Request::Ping {}, _) => {}
-            (Request::Cancel { target }, _) => self.cancel_where(|request| request.id == Some(target)),
-            (Request::Unsubscribe { topic }, _) => self.subscriptions.remove(&topic),
-            (Request::Publish { topic, data, terminal }, Some(app)) => {
-                operations::publish(&app.hub, &mut self.burst, topic, data, terminal == Some(true))?
-            }
+        self.role.permit(op.needs).map_err(|refusal| self.app().err().unwrap_or(refusal))?;
+        match action {
+            Action::Ping => {}
+            Action::Cancel(cancel) => self.cancel_where(|request| request.id == Some(cancel.target)),
+            Action::Unsubscribe(request) => self.subscriptions.remove(&request.topic),
+            Action::Publish(request) => self.publish(request)?,
             // Waiting here slows a camera to its disk's pace.
-            (Request::LiveFrame(frame), Some(app)) if !self.is_changing_a_source() => {
+            Action::Frame(frame) if !self.is_changing_a_source() => {
                 // Frames that had to wait go first. Their tasks may not have asked for their turns yet.
-                while self.in_flight.borrow().values().any(|request| request.order == Some(Order::Live)) {
+                while self.in_flight.borrow().values().any(InFlight::awaits_live_turn) {
                     tokio::task::yield_now().await;
                     drop(self.turns[Order::Live as usize].lock().await);
                 }
-                app.live.frame(frame).await?
+                self.app()?.live.frame(frame).await?
             }
             _ if self.outbox.is_over_reply_budget() => {
                 fail!(Overloaded, "too many replies are unread; read them first, or raise `socket_replies_mb`")
             }
-            (Request::Subscribe { topic, after }, _) => {
+            Action::Subscribe(Subscribe { topic, after }) => {
                 return self.subscriptions.add(&self.node, topic, after, replies).await;
             }
-            (request, Some(app)) => return self.start(app, request, replies.clone()),
-            (_, None) => unreachable!("a relay's sockets have the view role"),
+            Action::Frame(frame) => return self.queue_frame(op, frame, replies.clone()),
+            Action::Task(task) => return self.start(op, task, None, replies.clone()),
         }
         replies.finish(Ok(()));
         Ok(())
     }
 
-    fn start(&mut self, app: Arc<App>, request: Request, replies: Replies) -> Result<()> {
-        let slot = request.slot().cloned();
+    fn app(&self) -> Result<&Arc<App>> {
+        match &self.node {
+            Node::Server(app) => Ok(app),
+            Node::Relay(_) => fail!(Forbidden, "a relay only carries topics to viewers; send this to the server"),
+        }
+    }
+
+    fn publish(&mut self, Publish { topic, data, terminal }: Publish) -> Result<()> {
+        self.node.hub().admit(&topic)?;
+        if !matches!(Topic::parse(&topic), Ok(Topic::App(_))) {
+            fail!(Forbidden, "clients publish only to topics named app/NAME");
+        }
+        let kind = if terminal == Some(true) { Kind::Done } else { Kind::Data };
+        self.burst.publish(topic, kind, &Data { data }).map_err(|error| match error.code {
+            Code::Internal => Code::BadRequest.because(format!("`data` must be expressible as JSON: {error}")),
+            _ => error,
+        })
+    }
+
+    fn queue_frame(&mut self, op: &Op, frame: LiveFrame, replies: Replies) -> Result<()> {
+        let waiting_bytes: usize = self.in_flight.borrow().values().filter_map(|request| request.frame_bytes).sum();
+        let frame_bytes = frame.image.0.len();
+        if frame_bytes + waiting_bytes > MAX_WAITING_FRAME_BYTES {
+            fail!(Overloaded, "too many frames are waiting; wait for the `done` of `live.open` or `live.update`");
+        }
+        let task = Task::new(Some(Order::Live), frame, async |call: Call, frame| call.app.live.frame(frame).await);
+        self.start(op, task, Some(frame_bytes), replies)
+    }
+
+    fn start(&mut self, op: &Op, task: Task, frame_bytes: Option<usize>, replies: Replies) -> Result<()> {
+        let (app, Task { order, slot, run }) = (self.app()?.clone(), task);
         self.cancel_where(|older| slot.is_some() && older.slot == slot);
         let limit = app.settings.max_requests_per_socket.get();
         if self.in_flight.borrow().len() >= limit {
@@ -141,47 +170,42 @@ impl Requests {
                 "this socket has {limit} requests in flight; wait for some to end, or raise `max_requests_per_socket`"
             );
         }
-        let frame_bytes = if let Request::LiveFrame(frame) = &request { Some(frame.image.0.len()) } else { None };
-        let waiting_bytes =
-            || self.in_flight.borrow().values().filter_map(|request| request.frame_bytes).sum::<usize>();
-        if frame_bytes.is_some_and(|bytes| bytes + waiting_bytes() > MAX_WAITING_FRAME_BYTES) {
-            fail!(Overloaded, "too many frames are waiting; wait for the `done` of `live.open` or `live.update`");
-        }
         self.started += 1;
-        let (serial, order, cancel) = (self.started, Order::of(&request), CancellationToken::new());
-        self.in_flight
-            .borrow_mut()
-            .insert(serial, InFlight { id: replies.id, slot, order, frame_bytes, cancel: cancel.clone() });
-        let (in_flight, turns, session) = (self.in_flight.clone(), self.turns.clone(), self.session.clone());
-        actix_web::rt::spawn(async move {
+        let (serial, cancel) = (self.started, CancellationToken::new());
+        let turn = Rc::new(Turn { order: order.into(), lock: None.into() });
+        let request = InFlight { id: replies.id, slot, turn: turn.clone(), frame_bytes, cancel: cancel.clone() };
+        self.in_flight.borrow_mut().insert(serial, request);
+        let session = self.session.clone();
+        let call = Call { app, session, replies: replies.clone(), cancel: cancel.clone(), turn: turn.clone() };
+        let (in_flight, lock) = (self.in_flight.clone(), order.map(|order| self.turns[order as usize].clone()));
+        let (span, received) = (tracing::info_span!("op", op = op.name, id = replies.id), Instant::now());
+        let task = async move {
             let _counted = Counted::new(&METRICS.tasks);
-            let turn = OptionFuture::from(order.map(|order| turns[order as usize].lock())).await;
-            let end_turn = || {
-                drop(turn);
-                in_flight.borrow_mut().entry(serial).and_modify(|request| request.order = None);
-            };
-            let run = operations::run(&app, request, &session, &replies, &cancel, end_turn);
+            turn.lock.replace(OptionFuture::from(lock.map(Mutex::lock_owned)).await);
+            let (queue_ms, started) = (elapsed_ms(received), Instant::now());
             let outcome = tokio::select! {
                 biased;
                 // A change runs to its end, so that `cancelled` never hides an effect.
                 () = cancel.cancelled(), if order.is_none() => None,
-                outcome = AssertUnwindSafe(run).catch_unwind() => Some(outcome),
+                outcome = AssertUnwindSafe(run(call)).catch_unwind() => Some(outcome),
             };
+            let outcome = outcome.map(|outcome| outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic))));
+            turn.end();
             in_flight.borrow_mut().remove(&serial);
+            let ending = outcome.as_ref().map_or("cancelled", |outcome| outcome.as_ref().map_or("failed", |_| "done"));
+            tracing::debug!(ending, queue_ms, run_ms = elapsed_ms(started), "an op ended");
             match outcome {
                 None => replies.send("cancelled", &()),
-                Some(outcome) => replies.finish(outcome.unwrap_or_else(|panic| Err(Error::from_panic(panic)))),
+                Some(outcome) => replies.finish(outcome),
             }
-        });
+        };
+        actix_web::rt::spawn(task.instrument(span));
         Ok(())
     }
 
     /// Whether a request that can take long, as for a model's download, is ahead of the next frame.
     fn is_changing_a_source(&self) -> bool {
-        self.in_flight
-            .borrow()
-            .values()
-            .any(|request| request.order == Some(Order::Live) && request.frame_bytes.is_none())
+        self.in_flight.borrow().values().any(|request| request.awaits_live_turn() && request.frame_bytes.is_none())
     }
 
     fn cancel_where(&self, matches: impl Fn(&InFlight) -> bool) {

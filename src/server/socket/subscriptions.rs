@@ -4,11 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::replies::Replies;
-use crate::app::is_application_topic;
 use crate::cluster::Mirror;
 use crate::error::{Result, blocking, fail};
 use crate::hub::Subscription;
-use crate::protocol::{Cursor, Subscribed};
+use crate::protocol::{Cursor, Subscribed, Topic};
 use crate::server::Node;
 
 /// On a relay, each keeps its topic's events coming.
@@ -37,12 +36,15 @@ impl Subscriptions {
             Node::Server(app) => {
                 let (app, name) = (app.clone(), topic.clone());
                 let subscribe = move || {
-                    app.with_snapshot(&name, |snapshot| {
+                    app.with_snapshot(Topic::parse(&name)?, |snapshot| {
                         app.hub.subscribe(&name, &outbox, after.as_ref(), snapshot, answer)
                     })
                 };
                 // The other topics' snapshots come from the store.
-                (if is_application_topic(&topic) { subscribe()? } else { blocking(subscribe).await? }, None)
+                (
+                    if let Topic::App(_) = Topic::parse(&topic)? { subscribe()? } else { blocking(subscribe).await? },
+                    None,
+                )
             }
         };
         self.0.insert(topic, subscription);

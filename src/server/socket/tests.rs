@@ -4,8 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::*;
+use super::Request;
 use crate::error::Code;
+use crate::protocol::Encoding;
 
 const OPS: [&str; 9] =
     ["ping", "publish", "subscribe", "suggest", "chat", "propagate", "live.frame", "object.set", "nothing"];
@@ -45,7 +46,7 @@ proptest! {
     fn both_encodings_agree_on_a_request_and_its_id(request in request()) {
         let [json, msgpack] = Encoding::ALL.map(|encoding| {
             let (id, parsed) = Request::parse(encoding, &encoding.encode(&request).unwrap());
-            (id, parsed.map(|parsed| std::mem::discriminant(&parsed)).map_err(|error| error.code))
+            (id, parsed.map(|parsed| parsed.op.name).map_err(|error| error.code))
         });
         prop_assert_eq!(json, msgpack);
         prop_assert_eq!(json.0, request["id"].as_i64());
