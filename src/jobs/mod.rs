@@ -22,7 +22,7 @@ pub use self::remainder::Remainder;
 use crate::error::{Error, Result, fail};
 use crate::hub::{Hub, Kind, Snapshot};
 use crate::protocol::Topic;
-use crate::store::Store;
+use crate::store::{Page, Store};
 
 pub struct Jobs {
     store: Arc<Store>,
@@ -63,8 +63,10 @@ impl Jobs {
         Ok(job)
     }
 
-    pub fn list(&self) -> Result<Vec<Job>> {
-        self.select(&self.lanes.lock(), "TRUE", [])
+    pub fn list(&self, page: &Page) -> Result<Vec<Job>> {
+        let lanes = self.lanes.lock();
+        let (condition, parameters) = self.store.read(|db| page.condition(db, "jobs", "position"))?;
+        self.select(&lanes, &condition, parameters)
     }
 
     pub fn get(&self, id: &str) -> Result<Job> {

@@ -31,7 +31,7 @@ use crate::media::{FileStamp, Index, Limits, MediaFile, Picture};
 use crate::protocol::Topic;
 use crate::runtime::{Admission, Cache, Priority, Weighted};
 use crate::settings::Settings;
-use crate::store::{Folder, Store};
+use crate::store::{Folder, Page, Store};
 
 /// Each holds a file and up to half a megabyte.
 const MAX_UPLOADS: u32 = 1024;
@@ -102,10 +102,13 @@ impl Library {
     }
 
     /// Everything, oldest first. Sources that have changed are indexed again in the background.
-    pub async fn list(self: &Arc<Self>) -> Result<Vec<Media>> {
+    pub async fn list(self: &Arc<Self>, page: Page) -> Result<Vec<Media>> {
         let library = self.clone();
         blocking(move || {
-            let mut all = library.store.read(|db| Media::select(db, "TRUE", []))?;
+            let mut all = library.store.read(|db| {
+                let (condition, parameters) = page.condition(db, "media", "rowid")?;
+                Media::select(db, &condition, parameters)
+            })?;
             let changed: Vec<_> =
                 all.iter_mut().filter_map(|media| library.has_changed(media).then(|| media.id.clone())).collect();
             if !changed.is_empty() {

@@ -4,6 +4,7 @@ mod columns;
 mod erasure;
 mod files;
 mod journals;
+mod page;
 
 use std::fs::{DirBuilder, File, Permissions, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -16,6 +17,7 @@ use rusqlite_migration::{M, Migrations};
 
 pub use self::columns::{Json, Name};
 pub use self::files::Folder;
+pub use self::page::Page;
 use crate::error::{Code, Error, Result, fail};
 
 /// The format version is the number of these that have run. Add to the end; never edit one.

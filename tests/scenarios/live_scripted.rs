@@ -230,7 +230,7 @@ async fn memory_is_flat_over_a_million_frames() {
         }
     }
     rig.live.close("a").await.unwrap().await.unwrap();
-    let recorded: u32 = rig.app.library.list().await.unwrap().iter().map(|media| media.frames).sum();
+    let recorded: u32 = rig.app.library.list(Default::default()).await.unwrap().iter().map(|media| media.frames).sum();
     println!("megabytes at each 100,000 frames: {memory_mb:.0?}");
     let least = |samples: &[f64]| samples.iter().copied().fold(f64::MAX, f64::min);
     assert!(recorded == 1_000_000 && least(&memory_mb[7..]) < least(&memory_mb[1..4]) + 12.0, "{recorded} frames");

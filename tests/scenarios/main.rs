@@ -23,6 +23,7 @@ mod live;
 mod live_scripted;
 mod log;
 mod overload;
+mod paging;
 mod photos;
 mod pictures;
 mod propagation;

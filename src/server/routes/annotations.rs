@@ -6,10 +6,14 @@ use crate::app::App;
 use crate::error::Result;
 use crate::layers::Author;
 use crate::protocol::Remark;
-use crate::server::input::Json;
+use crate::server::input::{Json, Query};
+use crate::store::Page;
 
-pub async fn list(app: Data<App>, media: Path<String>) -> Result<HttpResponse> {
-    json_from(HttpResponse::Ok(), app, move |app| app.layers.annotations(&media)).await
+pub async fn list(app: Data<App>, media: Path<String>, page: Query<Page>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| {
+        page.of(app.layers.annotations(&media)?, |annotation| annotation.id.clone())
+    })
+    .await
 }
 
 pub async fn create(app: Data<App>, author: Author, media: Path<String>, remark: Json<Remark>) -> Result<HttpResponse> {

@@ -15,9 +15,10 @@ use crate::media::PictureFormat;
 use crate::protocol::{FramePrompt, Track};
 use crate::server::input::Query;
 use crate::server::streaming::{self, Streams};
+use crate::store::Page;
 
-pub async fn list(app: Data<App>, media: Path<String>) -> Result<HttpResponse> {
-    json_from(HttpResponse::Ok(), app, move |app| app.layers.list(&media)).await
+pub async fn list(app: Data<App>, media: Path<String>, page: Query<Page>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| page.of(app.layers.list(&media)?, |layer| layer.id.clone())).await
 }
 
 pub async fn show(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
@@ -52,8 +53,8 @@ pub async fn results(
     .await
 }
 
-pub async fn tracks(app: Data<App>, id: Path<String>) -> Result<HttpResponse> {
-    Ok(HttpResponse::Ok().json(&app.layers.summary(&id).await?.tracks))
+pub async fn tracks(app: Data<App>, id: Path<String>, page: Query<Page>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().json(page.of(&app.layers.summary(&id).await?.tracks, |summary| summary.track.to_string())?))
 }
 
 #[derive(Serialize, JsonSchema)]

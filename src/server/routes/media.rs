@@ -9,9 +9,10 @@ use crate::app::App;
 use crate::error::Result;
 use crate::server::input::{Json, Query};
 use crate::server::ranges;
+use crate::store::Page;
 
-pub async fn list(app: Data<App>) -> Result<HttpResponse> {
-    let all = app.library.list().await?;
+pub async fn list(app: Data<App>, page: Query<Page>) -> Result<HttpResponse> {
+    let all = app.library.list(page.0).await?;
     json_from(HttpResponse::Ok(), app, |_| Ok(all)).await
 }
 

@@ -26,6 +26,7 @@ use crate::jobs::Job;
 use crate::layers::{Annotation, Counts, History, Layer, TrackSummary};
 use crate::library::{Listing, Media};
 use crate::protocol::{ChatRequest, FrameResult, LiveSource, Remark, Role};
+use crate::store::Page;
 
 pub fn configure(config: &mut web::ServiceConfig, node: &Node) {
     on_every_node().into_iter().for_each(|route| route.register(config));
@@ -66,7 +67,7 @@ fn on_the_server() -> Vec<Route> {
         route!(GET "/v1/protocol.json", "The socket's JSON Schema", schemas::protocol).gives::<Value>(),
         route!(POST "/v1/session", "Exchange the token for a cookie", callers::create_session).needs(Role::View),
         route!(POST "/v1/tickets", "A short-lived ticket with the caller's role", callers::create_ticket).needs(Role::View).answers(201, json::<callers::Ticket>()),
-        route!(GET "/v1/media", "Every media item, oldest first", media::list).gives::<Vec<Media>>(),
+        route!(GET "/v1/media", "Every media item, oldest first", media::list).query::<Page>().gives::<Vec<Media>>(),
         route!(POST "/v1/media", "Upload a file", upload::upload).query::<upload::UploadQuery>().takes(Other("application/octet-stream")).answers(201, json::<Media>()),
         route!(GET "/v1/media/{id}", "One media item", media::show).gives::<Media>(),
         route!(DELETE "/v1/media/{id}", "Delete it, with its layers and jobs", media::delete).query::<media::DeleteQuery>(),
@@ -80,15 +81,15 @@ fn on_the_server() -> Vec<Route> {
         route!(GET "/v1/media/{id}/frames/{frame}.{format}", "A frame as displayed, as png or jpg", pictures::frame).query::<pictures::FrameQuery>().answers(200, Other("image/*")),
         route!(GET "/v1/media/{id}/thumbnail.jpg", "A small picture", pictures::thumbnail).answers(200, jpeg),
         route!(GET "/v1/media/{id}/filmstrip.jpg", "A row of tiles", pictures::filmstrip).query::<pictures::FilmstripQuery>().answers(200, jpeg),
-        route!(GET "/v1/media/{id}/layers", "Its layers, oldest first", layers::list).gives::<Vec<Layer>>(),
+        route!(GET "/v1/media/{id}/layers", "Its layers, oldest first", layers::list).query::<Page>().gives::<Vec<Layer>>(),
         route!(GET "/v1/media/{id}/history", "What the caller's undo and redo would do", layers::history).gives::<History>(),
-        route!(GET "/v1/media/{id}/annotations", "Its annotations", annotations::list).gives::<Vec<Annotation>>(),
+        route!(GET "/v1/media/{id}/annotations", "Its annotations", annotations::list).query::<Page>().gives::<Vec<Annotation>>(),
         route!(POST "/v1/media/{id}/annotations", "Add an annotation", annotations::create).takes(json::<Remark>()).answers(201, json::<Annotation>()),
         route!(PUT "/v1/media/{id}/annotations/{annotation}", "Replace an annotation", annotations::replace).takes(json::<Remark>()).gives::<Annotation>(),
         route!(DELETE "/v1/media/{id}/annotations/{annotation}", "Delete an annotation", annotations::delete),
         route!(GET "/v1/layers/{id}", "One layer", layers::show).gives::<Layer>(),
         route!(GET "/v1/layers/{id}/results", "Results in frame order", layers::results).query::<layers::ResultsQuery>().gives::<Vec<FrameResult>>(),
-        route!(GET "/v1/layers/{id}/tracks", "A summary of each track", layers::tracks).gives::<Vec<TrackSummary>>(),
+        route!(GET "/v1/layers/{id}/tracks", "A summary of each track", layers::tracks).query::<Page>().gives::<Vec<TrackSummary>>(),
         route!(GET "/v1/layers/{id}/tracks/{track}/thumbnail.jpg", "The object, cut from a frame", layers::track_thumbnail).answers(200, jpeg),
         route!(GET "/v1/layers/{id}/prompts", "The prompts of its propagations", layers::prompts).gives::<Vec<layers::TrackPrompts>>(),
         route!(GET "/v1/layers/{id}/counts", "Objects over time, by label", layers::counts).gives::<Counts>(),
@@ -97,14 +98,14 @@ fn on_the_server() -> Vec<Route> {
         route!(GET openai::ROUTES[1], "The chat models, as in OpenAI's API", openai::models).gives::<Value>(),
         route!(GET openai::ROUTES[2], "One chat model, as in OpenAI's API", openai::model).gives::<Value>(),
         route!(GET "/v1/labels", "What the detector can find. It loads the model", presets::labels).needs(Role::Full).gives::<Vec<String>>(),
-        route!(GET "/v1/presets", "The analysis presets", presets::list).gives::<Vec<NamedPreset>>(),
+        route!(GET "/v1/presets", "The analysis presets", presets::list).query::<Page>().gives::<Vec<NamedPreset>>(),
         route!(PUT "/v1/presets/{name}", "Save a preset", presets::save).takes(json::<Preset>()).gives::<NamedPreset>(),
         route!(DELETE "/v1/presets/{name}", "Delete a saved preset", presets::delete),
         route!(GET "/v1/imports", "List an import folder", media::browse).needs(Role::Full).query::<media::BrowseQuery>().gives::<Listing>(),
         route!(POST "/v1/imports", "Add a file without copying it", media::import).takes(json::<media::Import>()).answers(201, json::<Media>()),
-        route!(GET "/v1/jobs", "Every job", jobs::list).gives::<Vec<Job>>(),
+        route!(GET "/v1/jobs", "Every job", jobs::list).query::<Page>().gives::<Vec<Job>>(),
         route!(GET "/v1/jobs/{id}", "One job", jobs::show).gives::<Job>(),
-        route!(GET "/v1/live", "The live sources", status::live).gives::<Vec<LiveSource>>(),
+        route!(GET "/v1/live", "The live sources", status::live).query::<Page>().gives::<Vec<LiveSource>>(),
     ]
 }
 

@@ -5,10 +5,14 @@ use super::{json_from, no_content};
 use crate::analyze::Preset;
 use crate::app::App;
 use crate::error::Result;
-use crate::server::input::Json;
+use crate::server::input::{Json, Query};
+use crate::store::Page;
 
-pub async fn list(app: Data<App>) -> Result<HttpResponse> {
-    json_from(HttpResponse::Ok(), app, |app| app.analyzer.services.store.read(Preset::all)).await
+pub async fn list(app: Data<App>, page: Query<Page>) -> Result<HttpResponse> {
+    json_from(HttpResponse::Ok(), app, move |app| {
+        page.of(app.analyzer.services.store.read(Preset::all)?, |preset| preset.name.clone())
+    })
+    .await
 }
 
 pub async fn save(app: Data<App>, name: Path<String>, preset: Json<Preset>) -> Result<HttpResponse> {

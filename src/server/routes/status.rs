@@ -7,6 +7,8 @@ use crate::app::App;
 use crate::error::blocking;
 use crate::metrics::METRICS;
 use crate::server::Node;
+use crate::server::input::Query;
+use crate::store::Page;
 
 pub const METRICS_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -34,6 +36,6 @@ pub async fn metrics(node: Data<Node>) -> HttpResponse {
     HttpResponse::Ok().content_type(METRICS_TYPE).body(METRICS.text())
 }
 
-pub async fn live(app: Data<App>) -> HttpResponse {
-    HttpResponse::Ok().json(app.live.list())
+pub async fn live(app: Data<App>, page: Query<Page>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().json(page.of(app.live.list(), |source| source.name.clone())?))
 }
