@@ -5,7 +5,7 @@ RUFF := target/test-venv/bin/ruff
 RUFF_FLAGS := --no-cache --line-length 120
 WEB_SOURCES := $(shell find web-demo/src web-demo/public -type f) $(addprefix web-demo/,.npmrc index.html package.json tsconfig.json vite.config.ts)
 
-.PHONY: run build test test-consumers lint bench weights schemas
+.PHONY: run build test test-one test-consumers lint bench weights schemas
 
 run: weights
 	$(BINARY) serve $(ARGS)
@@ -18,14 +18,17 @@ weights: build
 	$(BINARY) models pull
 
 # Building the tests together with the binary compiles each dependency once.
-test: CARGO_TARGETS := --bins --tests
-test: CARGO_FLAGS += --config profile.release.package.framewire.overflow-checks=true
+test test-one: CARGO_TARGETS := --bins --tests
+test test-one: CARGO_FLAGS += --config profile.release.package.framewire.overflow-checks=true
 # Tests on other people's media run only where TEST_MEDIA_DIR names it.
 test: weights target/test-venv/installed
 	scripts/install-tools test
 	cargo test $(CARGO_FLAGS) -- $(if $(TEST_MEDIA_DIR),--include-ignored)
 	target/release/loadtest check
 	cd web-demo && npm test && npm run e2e
+
+test-one: build
+	cargo test $(CARGO_FLAGS) -- $(NAME)
 
 # Ultralytics needs PyTorch, which is too large to install for every run of `make test`.
 test-consumers: build target/consumers-venv/installed

@@ -42,7 +42,7 @@ fn default_threshold() -> f64 {
 
 #[derive(Serialize, JsonSchema)]
 pub struct NamedPreset {
-    name: String,
+    pub name: String,
     builtin: bool,
     #[serde(flatten)]
     preset: Preset,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::error::blocking;
+use crate::error::{Result, blocking};
 use crate::metrics::METRICS;
 use crate::server::Node;
 use crate::server::input::Query;
