@@ -5,6 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::OutputInTime;
+
 /// One of the project's freely licensed photos.
 pub fn photo(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/photos").join(name)
@@ -23,7 +25,7 @@ pub fn ffmpeg(arguments: &str, paths: &[&Path]) -> Result<Vec<u8>> {
             argument.as_ref()
         });
     }
-    let output = command.output().context("ffmpeg could not be run")?;
+    let output = command.output_in_time().context("ffmpeg could not be run")?;
     ensure!(output.status.success(), "ffmpeg {arguments}: {}", String::from_utf8_lossy(&output.stderr));
     Ok(output.stdout)
 }

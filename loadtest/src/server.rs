@@ -128,8 +128,10 @@ pub fn signal(process_id: u32, number: i32) -> Result<()> {
 
 fn spawn(command: &mut Command) -> Result<(Child, String)> {
     let mut process = command.spawn().with_context(|| command.get_program().display().to_string())?;
-    let mut line = String::new();
-    BufReader::new(process.stdout.as_mut().context("no output")?).read_line(&mut line)?;
+    let (mut output, mut line) = (process.stdout.take().context("no output")?, String::new());
+    let read = crate::in_time(move || BufReader::new(&mut output).read_line(&mut line).map(|_| (output, line)));
+    let (output, line) = read.inspect_err(|_| drop(process.kill()))?;
+    process.stdout = Some(output);
     let address = line.trim().strip_prefix("listening on http://").context("the server did not start")?.to_owned();
     Ok((process, address))
 }

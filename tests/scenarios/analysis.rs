@@ -141,7 +141,7 @@ fn the_command_does_the_same_without_a_server() {
         command
             .args(["analyze", file, "--preset", "sparse", "--output", "out.csv"])
             .env("FRAMEWIRE_DATA_DIR", server.data_dir());
-        command.current_dir(server.scratch("")).output().unwrap().status.success()
+        command.current_dir(server.scratch("")).output_in_time().unwrap().status.success()
     };
     std::fs::write(server.scratch("notes.txt"), "not a video").unwrap();
     assert!(run("clip.mp4") && !run("notes.txt"));

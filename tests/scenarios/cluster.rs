@@ -142,7 +142,7 @@ fn a_propagation_runs_on_a_worker_cancel_reaches_it_and_a_failing_part_fails_its
         last["objects"][1]["box"]
     );
     loadtest::signal(worker.child.id(), libc::SIGTERM).unwrap();
-    assert!(worker.child.wait().unwrap().success());
+    assert!(eventually(|| worker.child.try_wait().unwrap()).success());
 
     let _weightless =
         nats.worker(&[("HF_HUB_CACHE", server.scratch("none").to_str().unwrap()), ("HF_HUB_OFFLINE", "1")]);
@@ -213,7 +213,7 @@ fn tls_and_passwords_are_checked_and_a_second_server_is_refused() {
         Command::new("openssl")
             .args(request.split(' '))
             .args(["-out", &certificate, "-keyout", &key])
-            .output()
+            .output_in_time()
             .unwrap()
             .status
             .success()

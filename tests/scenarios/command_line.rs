@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use crate::support::*;
 
 fn failure(command: &mut Command) -> String {
-    let output = command.output().unwrap();
+    let output = command.output_in_time().unwrap();
     assert!(!output.status.success());
     String::from_utf8(output.stderr).unwrap()
 }
@@ -40,7 +40,8 @@ fn binding_beyond_loopback_generates_a_token() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let lines: Vec<_> = BufReader::new(process.stdout.take().unwrap()).lines().take(2).map(Result::unwrap).collect();
+    let output = BufReader::new(process.stdout.take().unwrap());
+    let lines: Vec<_> = loadtest::in_time(|| output.lines().take(2).collect()).unwrap();
     let mut client = server(&[]);
     client.address = format!("127.0.0.1:{}", lines[0].rsplit(':').next().unwrap());
     let bearer = lines[1].replace("token:", "Bearer");

@@ -298,7 +298,7 @@ fn a_damaged_frame_is_left_out_of_yolo_and_mp4() {
 /// What the viewer's own code makes of these labels.
 fn viewer_look(labels: &[&str]) -> Value {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/exports/viewer_look.mjs");
-    let output = Command::new("node").arg(script).args(labels).output().unwrap();
+    let output = Command::new("node").arg(script).args(labels).output_in_time().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
 }
@@ -341,6 +341,6 @@ fn mp4_has_captions_and_the_viewers_colours() {
 
 #[test]
 fn the_command_refuses_a_mask_format_before_it_analyses() {
-    let output = Command::new(BINARY).args(["analyze", "absent.mp4", "--format", "yolo_seg"]).output().unwrap();
+    let output = Command::new(BINARY).args(["analyze", "absent.mp4", "--format", "yolo_seg"]).output_in_time().unwrap();
     assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("needs masks"));
 }

@@ -208,7 +208,7 @@ async fn memory_is_flat_over_a_million_frames() {
         let output = command
             .args(["--exact", "live_scripted::memory_is_flat_over_a_million_frames", "--nocapture"])
             .env(ALONE, "1")
-            .output()
+            .output_in_time()
             .unwrap();
         let said = String::from_utf8_lossy(&output.stdout);
         println!("{said}");

@@ -113,9 +113,11 @@ fn twenty_four_simultaneous_edits_all_land_and_reach_a_viewer_in_order() {
     let layer = viewer.call(json!({ "op": "layer.create", "media": media, "name": "Boxes" })).unwrap()["layer"].take();
     viewer.subscribe(&format!("media/{media}")).unwrap();
     let barrier = std::sync::Barrier::new(24);
+    // All are open first, so that no failure can leave the barrier short.
+    let sockets = [(); 24].map(|()| server.socket().unwrap());
     std::thread::scope(|scope| {
-        for editor in 0..24 {
-            let (mut socket, barrier) = (server.socket().unwrap(), &barrier);
+        for (editor, mut socket) in sockets.into_iter().enumerate() {
+            let barrier = &barrier;
             let edit = json!({ "op": "object.set", "layer": layer, "frame": 0, "label": format!("{editor}"), "box": [editor, 0, 99, 99] });
             scope.spawn(move || {
                 barrier.wait();

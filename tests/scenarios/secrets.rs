@@ -37,7 +37,8 @@ fn a_mistake_in_the_settings_is_placed_without_quoting_the_token() {
         ("token = \" \"", "blank"),
     ] {
         std::fs::write(&file, format!("threads = 1\n{line}\n")).unwrap();
-        let output = Command::new(BINARY).args(["models", "list", "--config"]).arg(file.path()).output().unwrap();
+        let output =
+            Command::new(BINARY).args(["models", "list", "--config"]).arg(file.path()).output_in_time().unwrap();
         let said = String::from_utf8(output.stderr).unwrap().replace(file.path().to_str().unwrap(), "");
         assert!(
             !output.status.success() && said.contains(cause) && !said.contains("hunter2") && !said.contains("22222"),

@@ -129,8 +129,10 @@ fn a_form_with_one_file_is_accepted() {
         let mut curl = std::process::Command::new("curl");
         curl.args(["--silent", "--noproxy", "*", "--max-time", "60"])
             .args(fields.iter().flat_map(|field| ["-F", field]));
-        serde_json::from_slice(&curl.arg(format!("http://{}/v1/media", server.address)).output().unwrap().stdout)
-            .unwrap()
+        serde_json::from_slice(
+            &curl.arg(format!("http://{}/v1/media", server.address)).output_in_time().unwrap().stdout,
+        )
+        .unwrap()
     };
     let file = format!("file=@{}", photo("cat.png").display());
     let media = curl(&["before=1", &file, "after=2"]);

@@ -31,7 +31,7 @@ fn weights_that_are_already_cached_get_a_ref_beside_the_users() {
     for file in model.files {
         fs::write(snapshot.join(file.name), "").unwrap();
     }
-    assert!(models("list", home.path()).output().unwrap().status.success());
+    assert!(models("list", home.path()).output_in_time().unwrap().status.success());
     let revisions = ["main", "framewire"].map(|name| fs::read_to_string(refs.join(name)).unwrap());
     assert_eq!(revisions, ["the user's", model.revision]);
     assert_eq!(cache.read_dir().unwrap().count(), 1, "an absent model gets no ref");
@@ -51,7 +51,8 @@ fn the_token_is_sent_and_not_even_a_trace_shows_it() {
         }
     });
     let mut pull = models("pull", home.path());
-    let output = pull.env("HF_ENDPOINT", endpoint).env("HF_TOKEN", &token).env("RUST_LOG", "trace").output().unwrap();
+    let output =
+        pull.env("HF_ENDPOINT", endpoint).env("HF_TOKEN", &token).env("RUST_LOG", "trace").output_in_time().unwrap();
     let log = String::from_utf8(output.stderr).unwrap();
     assert!(lines.try_iter().any(|line| line == format!("authorization: Bearer {token}")), "{log}");
     assert!(log.contains("HTTP 404") && !log.contains("zzzzzzzz"), "{log}");

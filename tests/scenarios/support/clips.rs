@@ -4,7 +4,7 @@ use std::path::Path;
 
 use image::RgbImage;
 
-use super::{Server, ffmpeg, photo};
+use super::{OutputInTime, Server, ffmpeg, photo};
 
 pub const WIDTH: u32 = 160;
 pub const HEIGHT: u32 = 96;
@@ -58,7 +58,7 @@ pub fn numbers_by_ffmpeg(path: &Path) -> Vec<u32> {
 /// One field of each entry that `ffprobe` prints.
 pub fn probe(path: &Path, streams: &str, entry: &str) -> Vec<String> {
     let arguments = ["-v", "error", "-select_streams", streams, "-show_entries", entry, "-of", "default=nw=1:nk=1"];
-    let output = std::process::Command::new("ffprobe").args(arguments).arg(path).output().unwrap();
+    let output = std::process::Command::new("ffprobe").args(arguments).arg(path).output_in_time().unwrap();
     String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect()
 }
 

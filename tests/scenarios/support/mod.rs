@@ -11,7 +11,7 @@ use framewire::protocol::Rle;
 use framewire::runtime::{Published, WeightStore};
 use framewire::settings::Sources;
 use image::RgbImage;
-pub use loadtest::{Server, ffmpeg, photo};
+pub use loadtest::{OutputInTime, Server, ffmpeg, photo};
 pub use serde_json::{Value, json};
 
 pub use self::processes::*;
@@ -59,8 +59,11 @@ pub fn reference_picture(case: &Value) -> Picture {
 pub fn python(script: &str, arguments: &[&str]) -> Value {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut command = std::process::Command::new(root.join("target/test-venv/bin/python"));
-    let output =
-        command.arg(root.join("tests").join(script)).args(arguments).output().expect("`make test` has set up Python");
+    let output = command
+        .arg(root.join("tests").join(script))
+        .args(arguments)
+        .output_in_time()
+        .expect("`make test` has set up Python");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
 }
