@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::spans::Spans;
+use super::stored::{As, DrawnObject, StoredMask, StoredPrompt, StoredRemark};
 use crate::protocol::{FramePrompt, Object, Remark, Rle, Track};
 
 /// Tracks are numbered as they were shown when the edit was made.
@@ -39,6 +40,7 @@ pub enum Edit {
     SetObject {
         frame: u32,
         time_secs: f64,
+        #[serde(with = "As::<DrawnObject>")]
         object: Object,
         #[serde(default)]
         is_on_old_track: bool,
@@ -49,6 +51,7 @@ pub enum Edit {
     },
     SetAnnotation {
         id: String,
+        #[serde(with = "As::<StoredRemark>")]
         remark: Remark,
     },
     DeleteAnnotation {
@@ -70,10 +73,12 @@ pub struct Followed {
 /// A prompt, and the frames around it that it decides.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Span {
+    #[serde(with = "As::<StoredPrompt>")]
     pub prompt: FramePrompt,
     pub first: u32,
     pub last: u32,
     /// The track's mask on the prompt's frame, before.
+    #[serde(default, with = "As::<Option<StoredMask>>")]
     pub corrected: Option<Rle>,
     /// Whether its mask replaces what a person drew on the prompt's frame.
     #[serde(default)]

@@ -14,6 +14,7 @@ mod output;
 mod overlay;
 mod record;
 mod spans;
+mod stored;
 mod summary;
 mod view;
 

@@ -3,6 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
+use super::stored::{As, StoredMask};
 use super::{Layer, View, history};
 use crate::error::Result;
 use crate::protocol::{FrameResult, Object, Origin, Rle, Track};
@@ -26,6 +27,7 @@ pub struct OutputObject {
     /// Empty where a propagation found its object hidden.
     pub bounds: [f32; 4],
     pub is_interpolated: bool,
+    #[serde(default, with = "As::<Option<StoredMask>>")]
     pub rle: Option<Rle>,
 }
 
