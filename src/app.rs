@@ -53,6 +53,7 @@ impl App {
         let store = Arc::new(Store::open(&settings.data_dir, settings.min_free_disk_mb.bytes() as u64)?);
         let jobs = Arc::new(Jobs::new(store.clone(), hub.clone())?);
         let library = Arc::new(Library::new(&settings, store.clone(), hub.clone(), jobs.clone()));
+        crate::layers::finish_upgrade(&store)?;
         library.finish_upgrade()?;
         let segmenter = Segmenter::new(&settings, library.clone(), models.clone(), scheduler.clone());
         let layers = Arc::new(Layers::new(store.clone(), hub.clone(), library.clone(), jobs.clone()));

@@ -5,14 +5,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::edit::Edit;
+use super::history::Entry;
 use super::spans::Spans;
-use super::{Editor, Layer, Layers, View, checked_text, history};
+use super::{Editor, Layer, Layers, View, annotation_states, checked_text, history};
 use crate::error::{Result, fail};
 use crate::protocol::{Remark, RemarkKind, Track};
 
 const MAX_NOTE_CHARACTERS: usize = 10_000;
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Annotation {
     pub id: String,
     #[serde(flatten)]
@@ -23,7 +24,7 @@ pub struct Annotation {
     pub media_version: u32,
     /// The objects that it is about: those of `remark.track` when it was made, in whatever tracks they are now.
     #[serde(skip)]
-    objects: Vec<(Track, Spans)>,
+    pub(super) objects: Vec<(Track, Spans)>,
 }
 
 impl Annotation {
@@ -43,6 +44,27 @@ impl Annotation {
         self.remark.kind == RemarkKind::Exclude
             && (self.remark.first..=self.remark.last).contains(&frame)
             && track.map_or(self.objects.is_empty(), has_object)
+    }
+
+    /// What an annotation is after an edit to it, or to a track of its layer. `None` is absent.
+    pub(super) fn after(known: Option<Self>, entry: &Entry) -> Option<Self> {
+        let media_version = entry.media_version;
+        match (&entry.edit, known) {
+            // Changing its words or its range does not change what it is about.
+            (Edit::SetAnnotation { remark, .. }, Some(known))
+                if (&known.remark.layer, known.remark.track) == (&remark.layer, remark.track) =>
+            {
+                Some(Self { remark: remark.clone(), media_version, ..known })
+            }
+            (Edit::SetAnnotation { id, remark }, _) => Some(Self::new(id.clone(), remark.clone(), media_version)),
+            (Edit::DeleteAnnotation { .. }, _) | (_, None) => None,
+            (edit, Some(mut known)) => {
+                if edit.tracks().into_iter().any(|track| known.tracks().any(|own| own == track)) {
+                    known.follow(edit);
+                }
+                Some(known)
+            }
+        }
     }
 
     fn follow(&mut self, edit: &Edit) {
@@ -67,39 +89,19 @@ impl Annotation {
             }
             _ => return,
         }
+        // Empty parts would pile up. The first stays, so that the annotation always names a track.
+        let mut is_first = true;
+        self.objects.retain(|(_, frames)| std::mem::take(&mut is_first) || !frames.is_empty());
         let range = Spans::from_to(self.remark.first, self.remark.last);
         let in_range = self.objects.iter().find(|(_, frames)| !frames.shared_with(&range).is_empty());
         self.remark.track = in_range.or(self.objects.first()).map(|(track, _)| *track);
     }
 }
 
-/// In the order that they were made.
-pub fn of_media(db: &Connection, media: &str) -> Result<Vec<Annotation>> {
-    let mut annotations: Vec<Annotation> = Vec::new();
-    for entry in history::of_media(db, media)? {
-        match entry.edit {
-            Edit::SetAnnotation { id, remark } => match annotations.iter_mut().find(|known| known.id == id) {
-                // Changing its words or its range does not change what it is about.
-                Some(known) if (&known.remark.layer, known.remark.track) == (&remark.layer, remark.track) => {
-                    (known.remark, known.media_version) = (remark, entry.media_version);
-                }
-                Some(known) => *known = Annotation::new(id, remark, entry.media_version),
-                None => annotations.push(Annotation::new(id, remark, entry.media_version)),
-            },
-            Edit::DeleteAnnotation { id } => annotations.retain(|known| known.id != id),
-            edit => annotations
-                .iter_mut()
-                .filter(|known| known.remark.layer == entry.layer)
-                .for_each(|known| known.follow(&edit)),
-        }
-    }
-    Ok(annotations)
-}
-
 impl Layers {
     pub fn annotations(&self, media: &str) -> Result<Vec<Annotation>> {
         let media = self.library.find(media)?;
-        let mut annotations = self.store.read(|db| of_media(db, &media.id))?;
+        let mut annotations = self.store.read(|db| annotation_states::of_media(db, &media.id))?;
         annotations
             .iter_mut()
             .for_each(|annotation| annotation.stale = media.missing || annotation.media_version != media.version);
@@ -132,7 +134,7 @@ impl Editor<'_> {
                 remark.layer = Some(layer.id.clone());
                 // The track that it was made for may have been deleted since.
                 if remark.layer != old_layer {
-                    View::new(db, layer).object_of(track, remark.first)?;
+                    View::new(db, layer).check_track(track)?;
                 }
             }
             Ok(history::record(
@@ -159,7 +161,7 @@ impl Editor<'_> {
 }
 
 fn find(db: &Connection, media: &str, id: &str) -> Result<Annotation> {
-    match of_media(db, media)?.into_iter().find(|annotation| annotation.id == id) {
+    match annotation_states::find(db, media, id)? {
         Some(annotation) => Ok(annotation),
         None => fail!(NotFound, "there is no annotation {id:?}"),
     }

@@ -4,7 +4,8 @@ use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Layer, Layers, View};
+use super::state::LayerState;
+use super::{Layer, Layers};
 use crate::error::{Result, fail};
 use crate::jobs::{Job, JobKind, Remainder};
 
@@ -39,13 +40,13 @@ impl Incomplete {
 
 /// A propagation is no longer owed once it is undone, or its prompts are deleted or run again.
 fn owed(db: &Connection, layer: &Layer) -> Result<Vec<Remainder>> {
-    let mut remainders = Remainder::of_layer(db, &layer.id)?;
-    if remainders.iter().any(|rest| rest.kind == JobKind::Propagation) {
-        let prompts = View::new(db, layer.clone()).prompts()?;
-        let in_force = || prompts.values().flat_map(|prompts| prompts.by_frame.values());
-        remainders.retain(|rest| {
-            rest.kind != JobKind::Propagation || in_force().any(|prompted| rest.settings["pass"] == prompted.pass)
-        });
+    let (state, mut remainders) = (LayerState { db, layer: &layer.id }, Vec::new());
+    for rest in Remainder::of_layer(db, &layer.id)? {
+        if rest.kind != JobKind::Propagation
+            || state.has_prompts_from(rest.settings["pass"].as_i64().unwrap_or_default())?
+        {
+            remainders.push(rest);
+        }
     }
     Ok(remainders)
 }

@@ -86,7 +86,7 @@ pub struct Span {
 }
 
 impl Edit {
-    /// The one frame that this edit bears on, so that reading other frames can skip it.
+    /// The one frame that this edit bears on.
     pub fn only_frame(&self) -> Option<u32> {
         match self {
             Self::SetObject { frame, .. } | Self::DeleteObject { frame, .. } => Some(*frame),
@@ -99,6 +99,21 @@ impl Edit {
         match self {
             Self::SetAnnotation { remark, .. } => Some(remark.first..=remark.last),
             _ => self.only_frame().map(|frame| frame..=frame),
+        }
+    }
+
+    /// Every track that the edit changes or refers to.
+    pub fn tracks(&self) -> Vec<Track> {
+        match self {
+            Self::UpdateTrack { track, .. } | Self::DeleteTrack { track } | Self::DeleteObject { track, .. } => {
+                vec![*track]
+            }
+            Self::MergeTracks { tracks, into, .. } => [&tracks[..], &[*into]].concat(),
+            Self::SplitTrack { track, new_track, .. } => vec![*track, *new_track],
+            Self::SetObject { object, .. } => vec![object.track],
+            Self::Propagate { objects } => objects.iter().map(|object| object.track).collect(),
+            Self::SetAnnotation { remark, .. } => remark.track.into_iter().collect(),
+            Self::DeleteAnnotation { .. } => Vec::new(),
         }
     }
 

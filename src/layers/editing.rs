@@ -22,17 +22,14 @@ impl Editor<'_> {
         }
         name.as_deref().filter(|name| !name.is_empty()).map(|name| checked_text("name", name)).transpose()?;
         label.as_deref().map(|label| checked_text("label", label)).transpose()?;
-        self.edit(layer, |_, view| view.object_of(track, 0).map(|_| Edit::UpdateTrack { track, name, label }))
+        self.edit(layer, |_, view| view.check_track(track).map(|()| Edit::UpdateTrack { track, name, label }))
     }
 
     /// From `frame` on, the track becomes a new one.
     pub fn split_track(&self, layer: &str, track: Track, frame: u32) -> Result<Changed> {
         self.edit(layer, |db, view| {
-            view.object_of(track, frame)?;
-            if frame == 0
-                || view.nearest(track, frame, 0..=frame - 1)?.is_none()
-                || view.nearest(track, frame, frame..=u32::MAX)?.is_none()
-            {
+            view.check_track(track)?;
+            if frame == 0 || !view.has_object(track, 0..=frame - 1)? || !view.has_object(track, frame..=u32::MAX)? {
                 fail!(BadRequest, "track {track} must have objects both before frame {frame} and from it on");
             }
             Ok(Edit::SplitTrack { track, frame, new_track: Layer::new_track(db, layer)? })
@@ -40,7 +37,7 @@ impl Editor<'_> {
     }
 
     pub fn delete_track(&self, layer: &str, track: Track) -> Result<Changed> {
-        self.edit(layer, |_, view| view.object_of(track, 0).map(|_| Edit::DeleteTrack { track }))
+        self.edit(layer, |_, view| view.check_track(track).map(|()| Edit::DeleteTrack { track }))
     }
 
     /// Draws or moves a box, or saves a mask. Without a track, it starts one.

@@ -2,13 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use rusqlite::{Connection, Row, ToSql, params};
+use rusqlite::{Connection, Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::dependence::depends_on;
 use super::edit::{Edit, Followed};
-use super::{Changed, Editor, Layer, Layers};
+use super::state::LayerState;
+use super::{Changed, Editor, Layer, Layers, annotation_states, dependence};
 use crate::error::{Result, fail};
 use crate::library::Media;
 use crate::store::Json;
@@ -19,9 +19,8 @@ pub struct Author(pub String);
 
 pub struct Entry {
     pub id: i64,
+    pub media: String,
     pub media_version: u32,
-    /// `None` for an edit from before authors were kept, which is anyone's.
-    author: Option<String>,
     /// `None` for annotations.
     pub layer: Option<String>,
     pub edit: Edit,
@@ -39,10 +38,24 @@ impl Entry {
         Ok(Self {
             id: row.get("id")?,
             media_version: row.get("media_version")?,
-            author: row.get("author")?,
+            media: row.get("media")?,
             layer: row.get("layer")?,
             edit: row.get::<_, Json<_>>("edit")?.0,
         })
+    }
+
+    /// Brings what the log adds up to in line with this edit having come into force, or gone out of it.
+    pub fn update_state(&self, db: &Connection, is_in_force: bool) -> Result<()> {
+        if let Some(layer) = &self.layer {
+            let state = LayerState { db, layer };
+            if is_in_force {
+                state.apply(self.id, &self.edit)?;
+            } else {
+                state.revert(self.id)?;
+            }
+            self.edit.tracks().into_iter().try_for_each(|track| state.raise_revision(track))?;
+        }
+        annotation_states::update(db, self)
     }
 
     fn changed(&self, db: &Connection) -> Result<Changed> {
@@ -61,22 +74,41 @@ pub fn record(
     edit: Edit,
 ) -> Result<(i64, Changed)> {
     Media::find(db, &media.id)?;
-    let mut discarded: Vec<Entry> = Vec::new();
-    for entry in select(db, "media = ? AND is_undone ORDER BY id", params![media.id])? {
-        if entry.author.as_ref().is_none_or(|own| *own == author.0)
-            || discarded.iter().any(|earlier| depends_on(&entry, earlier))
-        {
-            if matches!(entry.edit, Edit::Propagate { .. }) {
-                db.execute("DELETE FROM results WHERE layer = ? AND pass = ?", params![entry.layer, entry.id])?;
-            }
-            db.execute("DELETE FROM edits WHERE id = ?", [entry.id])?;
-            discarded.push(entry);
-        }
+    while let Some(undone) = next_to(db, &media.id, author, true)? {
+        discard(db, undone)?;
     }
     let insert = "INSERT INTO edits (media, media_version, author, layer, frame, edit, is_undone) VALUES (?, ?, ?, ?, ?, ?, FALSE)";
-    db.execute(insert, params![media.id, media.version, author.0, layer, edit.only_frame(), Json(&edit)])?;
-    let (id, layer) = (db.last_insert_rowid(), layer.map(str::to_owned));
-    Ok((id, Entry { id, media_version: media.version, author: None, layer, edit }.changed(db)?))
+    let id = db.prepare_cached(insert)?.insert(params![
+        media.id,
+        media.version,
+        author.0,
+        layer,
+        edit.only_frame(),
+        Json(&edit)
+    ])?;
+    let entry =
+        Entry { id, media: media.id.clone(), media_version: media.version, layer: layer.map(str::to_owned), edit };
+    dependence::add_claims(db, &entry, false)?;
+    entry.update_state(db, true)?;
+    Ok((id, entry.changed(db)?))
+}
+
+/// Deletes an undone edit, and the undone edits that rest on it.
+fn discard(db: &Connection, undone: Entry) -> Result<()> {
+    let mut pending = vec![undone];
+    while let Some(last) = pending.pop() {
+        if let Some(dependent) = dependence::first_dependent(db, &last, true)? {
+            pending.extend([last, entry(db, dependent)?]);
+            continue;
+        }
+        if matches!(last.edit, Edit::Propagate { .. }) {
+            let pass = params![last.layer, last.id];
+            db.execute("DELETE FROM results WHERE layer = ? AND pass = ?", pass)?;
+            db.execute("DELETE FROM remainders WHERE layer = ? AND settings ->> 'pass' = ?", pass)?;
+        }
+        db.prepare_cached("DELETE FROM edits WHERE id = ?")?.execute([last.id])?;
+    }
+    Ok(())
 }
 
 /// Records a propagation's prompts, and returns its pass.
@@ -90,9 +122,16 @@ pub fn record_propagation(
     record(db, media, author, Some(layer), Edit::Propagate { objects })
 }
 
-fn select(db: &Connection, condition: &str, parameters: &[&dyn ToSql]) -> Result<Vec<Entry>> {
-    let mut statement = db.prepare_cached(&format!("SELECT * FROM edits WHERE {condition}"))?;
-    Ok(statement.query_map(parameters, Entry::from_row)?.collect::<Result<_, _>>()?)
+pub fn entry(db: &Connection, id: i64) -> Result<Entry> {
+    Ok(db.prepare_cached("SELECT * FROM edits WHERE id = ?")?.query_one([id], Entry::from_row)?)
+}
+
+pub fn propagation(db: &Connection, pass: i64) -> Result<Vec<Followed>> {
+    check_kept(db, pass)?;
+    match entry(db, pass)?.edit {
+        Edit::Propagate { objects } => Ok(objects),
+        _ => fail!(Internal, "edit {pass} is not a propagation"),
+    }
 }
 
 pub fn check_kept(db: &Connection, pass: i64) -> Result<()> {
@@ -102,63 +141,63 @@ pub fn check_kept(db: &Connection, pass: i64) -> Result<()> {
     Ok(())
 }
 
-/// The edits in force that bear on these frames of a layer, in order.
-pub fn of_layer(db: &Connection, layer: &str, frames: &RangeInclusive<u32>) -> Result<Vec<Entry>> {
-    let mut statement = db.prepare_cached(
-        "SELECT * FROM edits WHERE layer = ?1 AND frame IS NULL AND NOT is_undone
-         UNION ALL SELECT * FROM edits WHERE layer = ?1 AND frame BETWEEN ?2 AND ?3 AND NOT is_undone ORDER BY id",
-    )?;
-    Ok(statement.query_map(params![layer, frames.start(), frames.end()], Entry::from_row)?.collect::<Result<_, _>>()?)
-}
-
-/// The media's edits in force to whole tracks and to annotations, in order.
-pub fn of_media(db: &Connection, media: &str) -> Result<Vec<Entry>> {
-    select(db, "media = ? AND frame IS NULL AND NOT is_undone ORDER BY id", params![media])
+pub fn is_in_force(db: &Connection, id: i64) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM edits WHERE id = ? AND is_undone = 0")?.exists([id])?)
 }
 
 /// `owner` is the column `media` or `layer`.
 pub fn has_edits(db: &Connection, owner: &str, id: &str) -> Result<bool> {
-    Ok(db.prepare_cached(&format!("SELECT 1 FROM edits WHERE {owner} = ? AND NOT is_undone"))?.exists([id])?)
+    Ok(db.prepare_cached(&format!("SELECT 1 FROM edits WHERE {owner} = ? AND is_undone = 0"))?.exists([id])?)
 }
 
 fn next_to(db: &Connection, media: &str, author: &Author, is_redo: bool) -> Result<Option<Entry>> {
-    let order = if is_redo { "ASC" } else { "DESC" };
-    let condition =
-        format!("media = ? AND is_undone = ? AND (author IS NULL OR author = ?) ORDER BY id {order} LIMIT 1");
-    Ok(select(db, &condition, params![media, is_redo, author.0])?.pop())
+    let end = if is_redo { "min" } else { "max" };
+    // An edit from before authors were kept has none, and is anyone's.
+    let mut select = db.prepare_cached(&format!(
+        "SELECT {end}(id) FROM (
+             SELECT {end}(id) AS id FROM edits WHERE media = ?1 AND is_undone = ?2 AND author = ?3
+             UNION ALL SELECT {end}(id) FROM edits WHERE media = ?1 AND is_undone = ?2 AND author IS NULL)"
+    ))?;
+    let id: Option<i64> = select.query_one(params![media, is_redo, author.0], |row| row.get(0))?;
+    id.map(|id| entry(db, id)).transpose()
 }
 
 /// Fails if undoing or redoing the edit would change the meaning of someone else's.
-fn check_independent(db: &Connection, media: &str, entry: &Entry, is_redo: bool) -> Result<()> {
-    let (own, step) = (entry.edit.description(), if is_redo { "redone" } else { "undone" });
-    let later = select(db, "media = ? AND NOT is_undone AND id > ? ORDER BY id", params![media, entry.id])?;
-    if let Some(other) = later.iter().find(|later| depends_on(later, entry)) {
+fn check_independent(db: &Connection, stepped: &Entry, is_redo: bool) -> Result<()> {
+    let (own, step) = (stepped.edit.description(), if is_redo { "redone" } else { "undone" });
+    if let Some(other) = dependence::first_dependent(db, stepped, false)? {
         fail!(
             Conflict,
             "“{own}” cannot be {step}, because someone else has since made an edit that it would change: “{}”",
-            other.edit.description()
+            entry(db, other)?.edit.description()
         );
     }
-    let undone = select(db, "media = ? AND is_undone AND id < ? ORDER BY id", params![media, entry.id])?;
-    if let Some(other) = undone.iter().find(|earlier| is_redo && depends_on(entry, earlier)) {
+    if is_redo && let Some(other) = dependence::first_undone_basis(db, stepped)? {
         fail!(
             Conflict,
             "“{own}” cannot be redone, because someone else has undone an edit that it needs: “{}”",
-            other.edit.description()
+            entry(db, other)?.edit.description()
         );
     }
     Ok(())
 }
 
+/// Undoes or redoes the author's next edit, and returns it.
+pub fn step(db: &Connection, media: &str, author: &Author, is_redo: bool) -> Result<Entry> {
+    let Some(entry) = next_to(db, media, author, is_redo)? else {
+        fail!(Conflict, "you have nothing to {}", if is_redo { "redo" } else { "undo" })
+    };
+    check_independent(db, &entry, is_redo)?;
+    db.prepare_cached("UPDATE edits SET is_undone = ?, author = ? WHERE id = ?")?
+        .execute(params![!is_redo, author.0, entry.id])?;
+    db.prepare_cached("UPDATE claims SET is_undone = ? WHERE edit = ?")?.execute(params![!is_redo, entry.id])?;
+    entry.update_state(db, is_redo)?;
+    Ok(entry)
+}
+
 impl Layers {
     pub fn propagation(&self, pass: i64) -> Result<Vec<Followed>> {
-        self.store.read(|db| {
-            check_kept(db, pass)?;
-            match db.query_one("SELECT * FROM edits WHERE id = ?", [pass], Entry::from_row)?.edit {
-                Edit::Propagate { objects } => Ok(objects),
-                _ => fail!(Internal, "edit {pass} is not a propagation"),
-            }
-        })
+        self.store.read(|db| propagation(db, pass))
     }
 }
 
@@ -188,14 +227,7 @@ impl Editor<'_> {
         let mut id = 0;
         let changed = self.layers.change(media, |db| {
             Media::find(db, media)?;
-            let Some(entry) = next_to(db, media, self.author, is_redo)? else {
-                fail!(Conflict, "you have nothing to {}", if is_redo { "redo" } else { "undo" })
-            };
-            check_independent(db, media, &entry, is_redo)?;
-            db.execute(
-                "UPDATE edits SET is_undone = ?, author = ? WHERE id = ?",
-                params![!is_redo, self.author.0, entry.id],
-            )?;
+            let entry = step(db, media, self.author, is_redo)?;
             id = entry.id;
             Ok(Changed { description: Some(entry.edit.description()), ..entry.changed(db)? })
         })?;

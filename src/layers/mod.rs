@@ -1,8 +1,9 @@
 //! Layers: results that belong to a media item and outlive any job.
 //!
-//! Model output is stored as it came. A person's edits are a log beside it, applied as results are
-//! read, so recomputing never overwrites them and undoing one only sets a flag. Every call blocks.
+//! Model output is stored as it came. A person's edits are a log beside it, so recomputing never
+//! overwrites them. What the log adds up to is kept in `state`, which reads use. Every call blocks.
 
+mod annotation_states;
 mod annotations;
 mod completeness;
 mod dependence;
@@ -11,11 +12,15 @@ mod editing;
 mod history;
 mod merging;
 mod output;
-mod overlay;
 mod record;
+mod search;
 mod spans;
+mod state;
 mod stored;
 mod summary;
+#[cfg(test)]
+mod tests;
+mod upgrade;
 mod view;
 
 use std::sync::Arc;
@@ -31,6 +36,7 @@ pub use self::history::{Author, History, record_propagation};
 pub use self::output::{DETECTION_PASS, ModelOutput, OutputObject};
 pub use self::record::Layer;
 pub use self::summary::{Counts, Summary, TrackSummary};
+pub use self::upgrade::finish_upgrade;
 pub use self::view::View;
 use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind};
@@ -140,7 +146,7 @@ impl Layers {
             if !force
                 && (!unfinished.is_empty()
                     || history::has_edits(db, "layer", id)?
-                    || annotations::of_media(db, &layer.media)?.iter().any(is_about_it))
+                    || annotation_states::of_media(db, &layer.media)?.iter().any(is_about_it))
             {
                 fail!(Conflict, "the layer has edits, annotations or a job that has not ended; delete it with `force`");
             }

@@ -3,6 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
+use super::state::LayerState;
 use super::stored::{As, StoredMask};
 use super::{Layer, View, history};
 use crate::error::Result;
@@ -62,9 +63,16 @@ impl Layer {
 
     /// One pass's objects on a frame, without edits.
     pub fn outputs_on(db: &Connection, id: &str, pass: i64, frame: u32) -> Result<Vec<OutputObject>> {
-        let mut select = db.prepare_cached("SELECT objects FROM results WHERE layer = ? AND frame = ? AND pass = ?")?;
-        let stored: Option<Vec<u8>> = select.query_one(params![id, frame, pass], |row| row.get(0)).optional()?;
-        Ok(stored.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?.unwrap_or_default())
+        Ok(Self::stored_output(db, id, pass, frame)?.map(|output| output.objects).unwrap_or_default())
+    }
+
+    pub(super) fn stored_output(db: &Connection, id: &str, pass: i64, frame: u32) -> Result<Option<ModelOutput>> {
+        let mut select =
+            db.prepare_cached("SELECT time_secs, objects FROM results WHERE layer = ? AND frame = ? AND pass = ?")?;
+        let stored: Option<(f64, Vec<u8>)> =
+            select.query_one(params![id, frame, pass], |row| row.try_into()).optional()?;
+        let Some((time_secs, bytes)) = stored else { return Ok(None) };
+        Ok(Some(ModelOutput { frame, time_secs, objects: rmp_serde::from_slice(&bytes)? }))
     }
 
     /// As `append`, for a layer that nobody has seen yet.
@@ -77,6 +85,12 @@ impl Layer {
             let stored = Self::outputs_on(db, id, pass, output.frame)?;
             let objects: Vec<_> = stored.iter().chain(&output.objects).collect();
             insert.execute(params![id, output.frame, pass, output.time_secs, rmp_serde::to_vec(&objects)?])?;
+        }
+        let state = LayerState { db, layer: id };
+        if pass == DETECTION_PASS {
+            state.add_detections(outputs.iter().map(|output| (output.frame, &output.objects[..])))?;
+        } else if history::is_in_force(db, pass)? {
+            outputs.iter().try_for_each(|output| state.add_masks(pass, output.frame, &output.objects))?;
         }
         Ok(())
     }

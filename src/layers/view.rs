@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use rusqlite::{Connection, Row, params};
+use rusqlite::Connection;
 
-use super::overlay::{Overlay, Prompts};
-use super::{Annotation, Layer, OutputObject, annotations, history};
-use crate::error::{Result, fail};
-use crate::protocol::{FrameResult, Object, Track};
-
-/// The first window that `nearest` looks in. Each further one is four times as long.
-const FIRST_SEARCH_FRAMES: u32 = 64;
+use super::state::{LayerState, Prompts};
+use super::{Annotation, Layer, annotation_states};
+use crate::error::Result;
+use crate::protocol::{FrameResult, Track};
 
 pub struct View<'a> {
     db: &'a Connection,
@@ -23,65 +20,44 @@ impl<'a> View<'a> {
         Self { db, layer }
     }
 
-    /// Visits, in order, each of `frames` that was analysed or drawn on.
-    pub fn for_each(
-        &self,
-        frames: RangeInclusive<u32>,
-        mut visit: impl FnMut(FrameResult) -> Result<()>,
-    ) -> Result<()> {
-        if frames.is_empty() {
-            return Ok(());
-        }
-        let overlay = self.overlay(&frames)?;
-        let mut statement = self.db.prepare_cached("SELECT frame, time_secs, pass, objects FROM results WHERE layer = ? AND frame BETWEEN ? AND ? ORDER BY frame")?;
-        let read_row = |row: &Row| -> Result<(u32, f64, i64, Vec<OutputObject>)> {
-            Ok((
-                row.get(0)?,
-                row.get(1)?,
-                row.get(2)?,
-                rmp_serde::from_slice(row.get_ref(3)?.as_blob().unwrap_or_default())?,
-            ))
-        };
-        let rows = statement.query_and_then(params![self.layer.id, frames.start(), frames.end()], read_row)?;
-        let mut rows =
-            rows.filter(|row| row.as_ref().map_or(true, |(.., pass, _)| overlay.is_in_force(*pass))).peekable();
-        let mut drawn = overlay
-            .drawn
-            .iter()
-            .filter(|(_, drawn)| !drawn.objects.is_empty())
-            .map(|(frame, drawn)| (*frame, drawn.time_secs))
-            .peekable();
-        loop {
-            let analysed = rows
-                .peek()
-                .map(|row| row.as_ref().map(|(frame, time, ..)| (*frame, *time)).map_err(Clone::clone))
-                .transpose()?;
-            let Some((frame, time)) = analysed.into_iter().chain(drawn.peek().copied()).min_by_key(|(frame, _)| *frame)
-            else {
-                return Ok(());
-            };
-            drawn.next_if(|drawn| drawn.0 == frame);
-            let mut from_model = Vec::new();
-            while let Some(Ok((.., pass, objects))) = rows.next_if(|row| row.as_ref().is_ok_and(|row| row.0 == frame)) {
-                from_model.extend(objects.into_iter().map(|object| (pass, Object::from(object))));
-            }
-            visit(FrameResult { frame, time, objects: overlay.apply(frame, from_model) })?;
-        }
+    pub(super) fn state(&self) -> LayerState<'_> {
+        LayerState { db: self.db, layer: &self.layer.id }
     }
 
-    fn overlay(&self, frames: &RangeInclusive<u32>) -> Result<Overlay> {
-        Ok(Overlay::of(
-            history::of_layer(self.db, &self.layer.id, frames)?.into_iter().map(|entry| (entry.id, entry.edit)),
-        ))
+    /// Visits, in order, each of `frames` that was analysed or drawn on.
+    pub fn for_each(&self, frames: RangeInclusive<u32>, visit: impl FnMut(FrameResult) -> Result<()>) -> Result<()> {
+        if frames.is_empty() { Ok(()) } else { self.state().for_each(frames, visit) }
     }
 
     /// The frames that splits have left to a track.
     pub fn extent(&self, track: Track) -> Result<RangeInclusive<u32>> {
-        Ok(self.overlay(&(0..=0))?.extent(track))
+        let (first, last) = self.state().track(track)?.extent();
+        Ok(first..=last)
     }
 
     pub fn prompts(&self) -> Result<BTreeMap<Track, Prompts>> {
-        Ok(self.overlay(&(0..=0))?.prompts)
+        self.state().prompts()
+    }
+
+    pub fn prompts_of(&self, track: Track, frames: RangeInclusive<u32>) -> Result<Prompts> {
+        self.state().prompts_of(track, frames)
+    }
+
+    /// The label of the track's latest propagation, while it has prompts.
+    pub fn prompt_label(&self, track: Track) -> Result<Option<String>> {
+        Ok(self.state().track(track)?.prompt_label)
+    }
+
+    /// The first and last frame that any of the track's prompts has decided.
+    pub fn followed_frames(&self, track: Track) -> Result<Option<(u32, u32)>> {
+        self.state().followed_frames(track)
+    }
+
+    /// The frames of the track's nearest prompts before and after `frame`.
+    pub fn prompts_beside(&self, track: Track, frame: u32) -> Result<Vec<u32>> {
+        let before = frame.checked_sub(1).map(|last| self.state().next_prompt(track, 0..=last, false));
+        let after = frame.checked_add(1).map(|first| self.state().next_prompt(track, first..=u32::MAX, true));
+        [before, after].into_iter().flatten().filter_map(Result::transpose).collect()
     }
 
     pub fn collect(&self, frames: RangeInclusive<u32>) -> Result<Vec<FrameResult>> {
@@ -93,42 +69,21 @@ impl<'a> View<'a> {
         Ok(results)
     }
 
-    /// The track's object nearest to `frame`, among `within`.
-    pub fn nearest(&self, track: Track, frame: u32, within: RangeInclusive<u32>) -> Result<Option<(u32, Object)>> {
-        let (mut nearest, mut reach) = (None::<(u32, Object)>, FIRST_SEARCH_FRAMES);
-        loop {
-            let window =
-                frame.saturating_sub(reach).max(*within.start())..=frame.saturating_add(reach).min(*within.end());
-            self.for_each(window, |result| {
-                let is_nearer =
-                    nearest.as_ref().is_none_or(|(best, _)| result.frame.abs_diff(frame) < best.abs_diff(frame));
-                if let Some(object) = result.objects.into_iter().find(|object| is_nearer && object.track == track) {
-                    nearest = Some((result.frame, object));
-                }
-                Ok(())
-            })?;
-            if nearest.is_some() || reach >= self.layer.frames {
-                return Ok(nearest);
-            }
-            reach = reach.saturating_mul(4);
-        }
-    }
-
-    /// As `nearest`, anywhere. A track with no objects is `not_found`.
-    pub fn object_of(&self, track: Track, near_frame: u32) -> Result<(u32, Object)> {
-        match self.nearest(track, near_frame, 0..=u32::MAX)? {
-            Some(found) => Ok(found),
-            None => fail!(NotFound, "the layer has no track {track}; it may have been merged or deleted"),
-        }
-    }
-
     /// The media's annotations that were made on this layer's frames, and are not about another layer.
     pub fn annotations(&self) -> Result<Vec<Annotation>> {
-        let mut all = annotations::of_media(self.db, &self.layer.media)?;
-        all.retain(|annotation| {
+        Ok(self.own(annotation_states::of_media(self.db, &self.layer.media)?))
+    }
+
+    /// Those of `annotations` that are about any of `tracks`.
+    pub(super) fn annotations_of(&self, tracks: &[Track]) -> Result<Vec<Annotation>> {
+        Ok(self.own(annotation_states::of_tracks(self.db, &self.layer.id, tracks)?))
+    }
+
+    fn own(&self, mut annotations: Vec<Annotation>) -> Vec<Annotation> {
+        annotations.retain(|annotation| {
             annotation.media_version == self.layer.media_version
                 && annotation.remark.layer.as_ref().is_none_or(|layer| *layer == self.layer.id)
         });
-        Ok(all)
+        annotations
     }
 }

@@ -26,23 +26,24 @@ pub fn follow(
         let track = Layer::new_track(db, &view.layer.id)?;
         return Ok(Followed { track, label, spans: spans(view, track, prompts, BTreeSet::new(), frames, false)? });
     };
-    let earlier = view.prompts()?.remove(&track).unwrap_or_default();
-    let label =
-        earlier.label.map_or_else(|| view.object_of(track, *frames.start()).map(|(_, object)| object.label), Ok)?;
+    let label = view
+        .prompt_label(track)?
+        .map_or_else(|| view.object_of(track, *frames.start()).map(|(_, object)| object.label), Ok)?;
     // A person split the track because beyond there it was something else.
     let (mut first, mut last) = view.extent(track)?.into_inner();
     // Unless asked for more, an object keeps to the frames that it was followed over.
-    let followed = || earlier.by_frame.values().map(|prompted| &prompted.frames);
-    first = followed()
-        .map(|frames| *frames.start())
-        .min()
-        .filter(|_| asked.0.is_none())
-        .map_or(first, |start| start.max(first));
-    last = followed().map(|frames| *frames.end()).max().filter(|_| asked.1.is_none()).map_or(last, |end| end.min(last));
-    let (earlier_frames, is_correction) = (earlier.by_frame.keys().copied().collect(), !prompts.is_empty());
+    if let Some((start, end)) = view.followed_frames(track)? {
+        first = if asked.0.is_none() { start.max(first) } else { first };
+        last = if asked.1.is_none() { end.min(last) } else { last };
+    }
+    let is_correction = !prompts.is_empty();
     if !is_correction {
-        let earlier = earlier.by_frame.into_iter().map(|(frame, prompted)| (frame, prompted.prompt));
-        prompts = seeds(view, track, earlier.collect(), &frames)?;
+        prompts = seeds(view, track, &frames)?;
+    }
+    // Only a prompt's neighbours bear on which frames it gets.
+    let mut earlier_frames = BTreeSet::new();
+    for prompt in &prompts {
+        earlier_frames.extend(view.prompts_beside(track, prompt.frame)?);
     }
     let first = prompts.iter().map(|prompt| prompt.frame).fold(first, u32::min).max(*frames.start());
     let last = prompts.iter().map(|prompt| prompt.frame).fold(last, u32::max).min(*frames.end());
@@ -50,17 +51,12 @@ pub fn follow(
 }
 
 /// Prompts taken from a track: its earlier ones and what people drew of it, or else its best detection.
-fn seeds(
-    view: &View,
-    track: Track,
-    mut seeds: BTreeMap<u32, FramePrompt>,
-    frames: &RangeInclusive<u32>,
-) -> Result<Vec<FramePrompt>> {
-    seeds.retain(|frame, _| frames.contains(frame));
+fn seeds(view: &View, track: Track, frames: &RangeInclusive<u32>) -> Result<Vec<FramePrompt>> {
+    let earlier = view.prompts_of(track, frames.clone())?.by_frame.into_iter();
+    let mut seeds: BTreeMap<u32, FramePrompt> = earlier.map(|(frame, prompted)| (frame, prompted.prompt)).collect();
     let mut seed_frames = Vec::new();
     let scan = |visit: &mut dyn FnMut(_) -> _| {
-        view.for_each(frames.clone(), |mut result| {
-            result.objects.retain(|object| object.track == track);
+        view.for_each_of(&[track], frames.clone(), |result| {
             seed_frames
                 .extend(result.objects.iter().filter(|object| object.source == Origin::Human).map(|_| result.frame));
             visit(result)

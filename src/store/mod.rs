@@ -25,9 +25,12 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/1.sql")),
     M::up(include_str!("migrations/2.sql")),
     M::up(include_str!("migrations/3.sql")),
+    M::up(include_str!("migrations/5.sql")),
 ];
 const DATABASE: &str = "framewire.db";
 const MAX_IDLE_READERS: usize = 4;
+/// One edit alone uses more statements than rusqlite keeps by default.
+const CACHED_STATEMENTS: usize = 128;
 
 pub struct Store {
     root: PathBuf,
@@ -143,6 +146,7 @@ fn identity(root: &Path) -> std::io::Result<(u64, u64)> {
 
 fn connect(database: &Path) -> Result<Connection> {
     let connection = Connection::open(database)?;
+    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
     // On macOS only `fullfsync` reaches the disk. `secure_delete` overwrites what is deleted.
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")?;
     Ok(connection)

@@ -1,11 +1,11 @@
-//! A layer's edits, folded into what must be done to each frame of model output. No I/O.
+//! The plain replay of a layer's edits, which defines what the stored state must show.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use std::ops::RangeInclusive;
 
-use super::edit::{Edit, Followed, Span};
-use super::output::DETECTION_PASS;
+use crate::layers::DETECTION_PASS;
+use crate::layers::edit::{Edit, Followed, Span};
 use crate::protocol::{FramePrompt, Object, Origin, Track};
 
 /// A run of a model's output: the pass that made it, and its number within that.
@@ -179,6 +179,8 @@ impl Overlay {
 
     fn remove(&mut self, frame: u32, track: Track) {
         self.make_explicit(track);
+        // A source without output carries the removal, even where a split left the track no other.
+        self.shown_as.insert((-(self.shown_as.len() as i64), track), Shown::from([(0, Some(track))]));
         self.removed.extend(
             self.shown_as
                 .iter()
