@@ -2,6 +2,7 @@
 
 mod chat;
 mod clicks;
+mod edits;
 mod library;
 mod objects;
 mod results;
@@ -41,6 +42,8 @@ pub enum Part {
     Seeks,
     /// Queries and exports of a minute of results, and of an hour.
     Results,
+    /// Reading a frame and making each kind of edit, after 100 edits and after 10,000.
+    Edits,
     /// A library of 50 items, and of 5,000.
     Library,
 }
@@ -57,6 +60,7 @@ impl Part {
             Self::ManyChats => chat::concurrent(bench),
             Self::Seeks => seeks::by_gop(bench),
             Self::Results => results::by_length(bench),
+            Self::Edits => edits::by_history(bench),
             Self::Library => library::by_size(bench),
         }
     }
