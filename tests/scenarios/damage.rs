@@ -31,6 +31,7 @@ fn every_frame_of_a_damaged_file_is_a_true_one_and_a_warning_says_where_the_rest
         ("a.mpg", "-c:v mpeg2video -q:v 2 -bf 2", false),
         ("a.avi", "-c:v mpeg4 -q:v 2", false),
         ("mjpeg.avi", "-c:v mjpeg -q:v 2", false),
+        ("a.wmv", "-c:v wmv2 -q:v 2", false),
         ("a.flv", H264, false),
         ("a.h264", H264, false),
     ] {

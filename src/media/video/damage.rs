@@ -41,6 +41,8 @@ pub struct DamageFinder {
     groups: [Vec<(u32, Packet)>; 2],
     held_bytes: usize,
     count: u32,
+    /// The last packet whose position in the file is known.
+    last_placed: u32,
     suspects: Vec<u32>,
     /// Suspects whose very start is spoilt, so that the damage began in the packet before.
     spills: Vec<u32>,
@@ -82,6 +84,7 @@ impl DamageFinder {
             groups: Default::default(),
             held_bytes: 0,
             count: 0,
+            last_placed: 0,
             suspects: Vec::new(),
             spills: Vec::new(),
             last_ends_in_zero: false,
@@ -92,10 +95,18 @@ impl DamageFinder {
         }
     }
 
-    /// `follows_damage` is whether the demuxer stepped over something to reach it.
-    pub fn push(&mut self, packet: Packet, follows_damage: bool) -> Result<()> {
+    /// `follows_damage` is whether the demuxer stepped over something to reach it. `follows_blank` is whether
+    /// a blank block lies between it and the last packet whose position is known.
+    pub fn push(&mut self, packet: Packet, follows_damage: bool, follows_blank: bool) -> Result<()> {
         let (number, skips_time) = (self.count, self.skips_time(&packet));
         let follows_damage = follows_damage || (skips_time && self.last_ends_in_zeros);
+        if follows_blank && number > 0 {
+            self.alarms.push((number - 1, number - 1));
+            self.suspects.extend(self.last_placed..number);
+        }
+        if packet.position() >= 0 {
+            self.last_placed = number;
+        }
         if let Some(previous) = number.checked_sub(1).filter(|_| follows_damage) {
             self.alarms.push((previous, previous));
             self.suspects.push(previous);
@@ -152,6 +163,7 @@ impl DamageFinder {
 
     fn end_group(&mut self) -> Result<()> {
         if !self.suspects.is_empty() {
+            self.suspects.sort_unstable();
             let mut decoder = Decoder::open(self.parameters.clone(), Purpose::Check)?;
             self.first_packet.iter().for_each(|first| decoder.prime(first));
             let failures = decoder.failures(self.groups.iter().flatten());

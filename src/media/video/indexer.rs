@@ -4,12 +4,12 @@ use ffmpeg_next::codec::{Id, packet::side_data};
 use ffmpeg_next::frame::{self, Video};
 use image::metadata::Orientation;
 
-use super::damage;
 use super::decoder::{Decoder, Purpose};
 use super::demuxer::Demuxer;
 use super::playback::{self, Traits};
 use super::scan::{NO_TICK, Scan, ScannedPacket, scan};
 use super::timeline::{Keyframe, Timeline};
+use super::{blank_blocks, damage};
 use crate::error::{Code, Result, fail};
 use crate::media::container::{self, Container};
 use crate::media::geometry::{Geometry, orientation_of_matrix};
@@ -57,7 +57,9 @@ pub fn index(source: &MediaFile, head: &[u8], limits: Limits) -> Result<Index> {
     if !is_judged_by_length {
         demuxer.select(&[stream]);
     }
-    let mut scan = scan(&mut demuxer, stream, limits)?;
+    let skips_blanks = container == Container::MpegPs || demuxer.content_type(head) == "video/x-ms-asf";
+    let blanks = if skips_blanks { blank_blocks::find(source.open()?)? } else { Vec::new() };
+    let mut scan = scan(&mut demuxer, stream, &blanks, limits)?;
     let mut structure = container.inspect(source.open()?)?;
     let ends_early = (is_judged_by_length && demuxer.ends_before_stated())
         || (demuxer.met_damage && span_secs(&scan, time_base.into()) + 1.0 < demuxer.duration_secs());

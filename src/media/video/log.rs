@@ -25,19 +25,22 @@ pub fn prepare_ffmpeg() {
 
 /// The type of a `va_list` differs between platforms.
 extern "C" fn note<Arguments>(context: *mut c_void, level: c_int, format: *const c_char, _: Arguments) {
-    // SAFETY: the format is a C string, and a context starts with its class. A codec's `opaque` is null, or
+    // SAFETY: a format is a C string.
+    let starts_with = |words: &[u8]| unsafe { CStr::from_ptr(format) }.to_bytes().starts_with(words);
+    // SAFETY: a context starts with its class. A codec's `opaque` is null, or
     // else the flag of a `Decoder`, which outlives the codec's threads.
     unsafe {
         // With a thread for each frame, FFmpeg before 6.1 says this only here.
         if level == ffi::AV_LOG_INFO
-            && CStr::from_ptr(format).to_bytes().starts_with(b"concealing ")
+            && starts_with(b"concealing ")
             && context.cast::<*const ffi::AVClass>().as_ref() == Some(&ffi::avcodec_get_class())
             && let Some(has_failed) = (*context.cast::<ffi::AVCodecContext>()).opaque.cast::<AtomicBool>().as_ref()
         {
             has_failed.store(true, Ordering::Release);
         }
     }
-    if level <= ffi::AV_LOG_ERROR && WATCHED.get() == context {
+    // FLV's demuxer only warns as it drops packets.
+    if WATCHED.get() == context && (level <= ffi::AV_LOG_ERROR || starts_with(b"Packet mismatch")) {
         HAS_COMPLAINED.set(true);
     }
 }

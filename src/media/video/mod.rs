@@ -4,6 +4,7 @@
 //! numbered in file order, the decoder carries each packet's number to its picture, and the
 //! `Timeline` maps that number to a frame.
 
+mod blank_blocks;
 mod colour;
 mod damage;
 mod decoder;

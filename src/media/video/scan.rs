@@ -1,5 +1,7 @@
 //! One pass over a stream's packets, which decodes only what may be damaged.
 
+use std::ops::Range;
+
 use ffmpeg_next::codec::{Context, Id, packet::side_data};
 use ffmpeg_next::{Packet, ffi};
 
@@ -45,7 +47,8 @@ pub struct Scan {
     pub refreshes_gradually: bool,
 }
 
-pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan> {
+/// `blanks` are places in the file where the demuxer may lose data unnoticed, in order.
+pub fn scan(demuxer: &mut Demuxer, stream: usize, mut blanks: &[Range<i64>], limits: Limits) -> Result<Scan> {
     let codec = demuxer.stream(stream)?.parameters().id();
     let mut headers = HeaderParser::new(Context::from_parameters(demuxer.stream(stream)?.parameters())?);
     let mut clock = demuxer.clock(stream)?;
@@ -91,7 +94,10 @@ pub fn scan(demuxer: &mut Demuxer, stream: usize, limits: Limits) -> Result<Scan
         scan.smallest_packet_bytes = scan.smallest_packet_bytes.min(data.len());
         scan.last_is_incomplete = packet.is_corrupt();
         scan.packets.push(scanned);
-        damage.push(packet, std::mem::take(&mut demuxer.met_damage))?;
+        // The demuxer reads ahead, so only a packet's own position tells which side of a blank it is on.
+        let passed = blanks.partition_point(|blank| blank.start <= packet.position() as i64);
+        blanks = &blanks[passed..];
+        damage.push(packet, std::mem::take(&mut demuxer.met_damage), passed > 0)?;
     }
     damage.finish(&mut scan.packets, demuxer.met_damage)?;
     Ok(scan)
