@@ -19,6 +19,8 @@ pub async fn trace<B: MessageBody>(request: ServiceRequest, next: Next<B>) -> ac
     let response = next.call(request).instrument(span.clone()).await;
     let status =
         response.as_ref().map_or_else(|error| error.as_response_error().status_code(), |answer| answer.status());
-    tracing::debug!(parent: span, status = status.as_u16(), run_ms = elapsed_ms(received), "a request was answered");
+    span.in_scope(|| {
+        tracing::debug!(status = status.as_u16(), run_ms = elapsed_ms(received), "a request was answered")
+    });
     response
 }

@@ -99,8 +99,8 @@ impl Run<'_> {
             return Ok(());
         }
         let random = &mut self.random;
-        let objects =
-            (1..=DETECTED_TRACKS).filter_map(|track| (random.u32(..3) > 0).then(|| output(track, random.f32(), 1.0)));
+        let tracks = Vec::from_iter((1..=DETECTED_TRACKS).filter(|_| random.u32(..3) > 0));
+        let objects = tracks.into_iter().map(|track| output(track, random.f32(), 1.0));
         self.fixture.append(DETECTION_PASS, frame, objects.collect())
     }
 
