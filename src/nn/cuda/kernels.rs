@@ -32,7 +32,7 @@ static KERNELS: LazyLock<Option<Kernels>> = LazyLock::new(|| {
 
 /// The first call compiles the kernels.
 pub fn is_ready() -> bool {
-    KERNELS.is_some()
+    cfg!(feature = "fused-cuda") && KERNELS.is_some()
 }
 
 pub fn kernels() -> Result<&'static Kernels> {
