@@ -81,7 +81,7 @@ impl Analyzer {
         };
         let (analyzer, jobs) = (self.clone(), self.services.jobs.clone());
         let job = blocking(move || jobs.get(&id)).await?;
-        let (media, plan) = self.plan(&job.media, &request).await?;
+        let (media, plan) = self.plan(job.only_media()?, &request).await?;
         blocking(move || {
             let changed = analyzer.services.jobs.amend(&job.id, |db, job| {
                 let is_waiting = job.kind == JobKind::Analysis

@@ -27,7 +27,7 @@ pub trait Runner: Send + 'static {
 
 /// One attempt at a job. Once `stop` is cancelled, nothing that it does is stored or announced.
 pub struct Run<'a> {
-    jobs: &'a Jobs,
+    pub(super) jobs: &'a Jobs,
     pub job: Job,
     pub stop: CancellationToken,
     last_announced: Option<Instant>,
@@ -84,7 +84,7 @@ impl<'a> Run<'a> {
         self.progress(done)
     }
 
-    fn commit_then<T>(
+    pub(super) fn commit_then<T>(
         &mut self,
         done: u32,
         change: impl FnOnce(&Transaction) -> Result<T>,

@@ -3,6 +3,7 @@
 //! One lock covers every change of state and its announcement, so a snapshot taken under it agrees
 //! with the events that follow, and a job ends in exactly one terminal event. Every call blocks.
 
+mod items;
 mod lane;
 mod record;
 mod remainder;
@@ -16,6 +17,7 @@ use serde::Serialize;
 
 use tokio_util::sync::CancellationToken;
 
+pub use self::items::Item;
 pub use self::lane::{Run, Runner, stopped};
 pub use self::record::{Cleared, Job, JobKind, JobList, JobProgress, JobState};
 pub use self::remainder::Remainder;
@@ -202,8 +204,8 @@ impl Jobs {
         }
         self.announce_change(job);
         // The layer is complete now, or will stay incomplete.
-        if let Some(layer) = job.layer.as_ref().filter(|_| job.state.has_ended()) {
-            self.hub.publish(Topic::Media(&job.media), Kind::Changed, &serde_json::json!({ "layer": layer }));
+        if let (Some(media), Some(layer), true) = (&job.media, &job.layer, job.state.has_ended()) {
+            self.hub.publish(Topic::Media(media), Kind::Changed, &serde_json::json!({ "layer": layer }));
         }
     }
 

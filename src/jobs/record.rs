@@ -5,7 +5,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::hub::Kind;
 use crate::store::{self, Json, Name};
 
@@ -42,7 +42,9 @@ impl JobState {
 pub struct Job {
     pub id: String,
     pub kind: JobKind,
-    pub media: String,
+    /// Absent from a job on many items, or on none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub media: Option<String>,
     #[serde(skip)]
     pub media_version: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,7 +52,7 @@ pub struct Job {
     pub state: JobState,
     /// Lower runs sooner.
     pub position: i64,
-    /// In frames.
+    /// In frames, or for a job on many items, in items.
     pub done: u32,
     pub total: u32,
     pub created_at: String,
@@ -103,11 +105,15 @@ impl Job {
     }
 
     pub fn new(kind: JobKind, media: &str, media_version: u32, total: u32) -> Self {
+        Self { media: Some(media.to_owned()), media_version, ..Self::without_media(kind, total) }
+    }
+
+    pub fn without_media(kind: JobKind, total: u32) -> Self {
         Self {
             id: crate::ids::new_id(),
             kind,
-            media: media.to_owned(),
-            media_version,
+            media: None,
+            media_version: 0,
             layer: None,
             state: JobState::Queued,
             position: 0,
@@ -117,6 +123,11 @@ impl Job {
             settings: json!({}),
             error: None,
         }
+    }
+
+    /// For the kinds of job that are about one item.
+    pub fn only_media(&self) -> Result<&str> {
+        self.media.as_deref().ok_or_else(|| Code::Conflict.because("this job is not about one media item"))
     }
 
     pub(super) fn insert(self, db: &Connection) -> Result<Self> {

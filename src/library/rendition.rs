@@ -21,7 +21,7 @@ pub struct RenditionRunner {
 impl Runner for RenditionRunner {
     fn run(&self, run: &mut Run) -> Result<()> {
         let (library, store) = (&self.library, &self.library.store);
-        let media = library.find(&run.job.media)?;
+        let media = library.find(run.job.only_media()?)?;
         let (source, index) = (library.source(&media)?, library.index_now(&media)?);
         let staged = store.stage()?;
         // Someone is waiting to watch, so this gives way to clicks and chat, but not to other jobs.

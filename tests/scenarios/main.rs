@@ -18,6 +18,7 @@ mod frame_exactness;
 #[cfg(any(target_arch = "x86_64", feature = "cuda", feature = "metal"))]
 mod gpu_forms;
 mod imports;
+mod job_items;
 mod layout;
 mod limits;
 mod live;
