@@ -31,6 +31,7 @@ pub struct Settings {
     pub max_frames: Positive,
     pub segment_model: String,
     pub detect_model: String,
+    pub extra_detectors: Vec<String>,
     pub chat_model: String,
     pub device: DeviceSetting,
     pub precision: PrecisionSetting,
@@ -81,6 +82,12 @@ impl Settings {
             ("chat_model", &self.chat_model),
         ]
         .into_iter()
+        .chain(self.extra_detectors.iter().map(|name| ("extra_detectors", name.as_str())))
+    }
+
+    /// Whether a setting from `models` names a detector, which may be any Hugging Face repository.
+    pub fn names_detector(setting: &str) -> bool {
+        matches!(setting, "detect_model" | "extra_detectors")
     }
 }
 

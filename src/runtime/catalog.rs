@@ -1,19 +1,22 @@
 //! The published checkpoints that Framewire knows, pinned by commit and checksum.
 
-pub struct Published {
-    pub name: &'static str,
-    pub revision: &'static str,
-    pub files: &'static [PublishedFile],
+pub const CONFIG_FILE: &str = "config.json";
+pub const WEIGHTS_FILE: &str = "model.safetensors";
+
+pub struct Published<'a> {
+    pub name: &'a str,
+    pub revision: &'a str,
+    pub files: &'a [PublishedFile<'a>],
 }
 
-pub struct PublishedFile {
-    pub name: &'static str,
+pub struct PublishedFile<'a> {
+    pub name: &'a str,
     pub bytes: u64,
-    pub sha256: &'static str,
+    pub sha256: &'a str,
 }
 
-impl Published {
-    pub fn find(name: &str) -> Option<&'static Self> {
+impl Published<'_> {
+    pub fn find(name: &str) -> Option<&'static Published<'static>> {
         CATALOG.iter().find(|published| published.name == name)
     }
 
@@ -22,7 +25,7 @@ impl Published {
     }
 }
 
-const fn file(name: &'static str, bytes: u64, sha256: &'static str) -> PublishedFile {
+const fn file(name: &'static str, bytes: u64, sha256: &'static str) -> PublishedFile<'static> {
     PublishedFile { name, bytes, sha256 }
 }
 

@@ -15,7 +15,7 @@ mod work;
 pub use admission::Admission;
 pub use cache::{Cache, Weighted};
 pub use catalog::{CATALOG, Published};
-pub use download::{Condition, WeightStore, http_client};
+pub use download::{Condition, WeightStore, http_client, is_plain_name, is_repository_name};
 pub use models::{Model, ModelEvent, ModelList, ModelPool, ModelProgress, ModelStamp};
 pub use scheduler::{Scheduler, Timing};
 pub use work::{Priority, Work};

@@ -1,6 +1,7 @@
 //! Weights in the usual Hugging Face cache: checked before every use, and fetched again if wrong.
 
 mod environment;
+mod pin;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+pub use self::pin::{is_plain_name, is_repository_name};
 use self::transfer::Transfer;
 pub use self::transfer::http_client;
 use super::catalog::{CATALOG, Published, PublishedFile};
@@ -43,12 +45,31 @@ impl WeightStore {
         store
     }
 
-    fn repository(&self, model: &Published) -> PathBuf {
-        self.cache.join(format!("models--{}", model.name.replace('/', "--")))
+    fn repository(&self, name: &str) -> PathBuf {
+        self.cache.join(format!("models--{}", name.replace('/', "--")))
+    }
+
+    /// The folder of a repository's files at one commit.
+    pub fn snapshot(&self, name: &str, commit: &str) -> PathBuf {
+        self.repository(name).join("snapshots").join(commit)
     }
 
     pub fn folder(&self, model: &Published) -> PathBuf {
-        self.repository(model).join("snapshots").join(model.revision)
+        self.snapshot(model.name, model.revision)
+    }
+
+    /// Calls `look` with the files of a model in the catalog, or of any other repository at `commit`.
+    pub fn with_published<T>(
+        &self,
+        name: &str,
+        commit: Option<&str>,
+        look: impl FnOnce(&Published) -> Result<T>,
+    ) -> Result<T> {
+        match Published::find(name) {
+            Some(published) if commit.is_none_or(|commit| commit == published.revision) => look(published),
+            Some(_) => fail!(Conflict, "this Framewire has other weights for {name}; run one version everywhere"),
+            None => self.pin(name, commit)?.with_published(look),
+        }
     }
 
     /// Whether every file is there. It does not read them.
@@ -91,7 +112,7 @@ impl WeightStore {
 
     /// The model's folder must exist, because `hf` takes a ref without one for a damaged cache.
     fn keep(&self, model: &Published) {
-        let refs = self.repository(model).join("refs");
+        let refs = self.repository(model.name).join("refs");
         let path = refs.join(REF_NAME);
         if fs::read_to_string(&path).is_ok_and(|revision| revision == model.revision) {
             return;

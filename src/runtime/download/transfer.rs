@@ -8,14 +8,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use ureq::config::ConfigBuilder;
-use ureq::http::{HeaderMap, Response};
+use ureq::http::{HeaderMap, Method, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 use ureq::{Agent, Body};
 use url::Url;
 
 use super::{Condition, WeightStore, condition};
-use crate::error::{Result, fail};
+use crate::error::{Code, Result, fail};
 use crate::runtime::catalog::{Published, PublishedFile};
 use crate::urls;
 
@@ -51,11 +51,11 @@ impl Setback {
 pub struct Transfer<'a> {
     url: Url,
     token: Option<&'a str>,
-    expected: &'a PublishedFile,
+    expected: &'a PublishedFile<'a>,
 }
 
 impl<'a> Transfer<'a> {
-    pub fn new(store: &'a WeightStore, model: &Published, expected: &'a PublishedFile) -> Result<Self> {
+    pub fn new(store: &'a WeightStore, model: &Published, expected: &'a PublishedFile<'a>) -> Result<Self> {
         let endpoint = store.endpoint.trim_end_matches('/');
         let text = format!("{endpoint}/{}/resolve/{}/{}", model.name, model.revision, expected.name);
         let Some(url) = urls::parse(&text, &["http", "https"]) else {
@@ -66,8 +66,40 @@ impl<'a> Transfer<'a> {
         Ok(Self { url, token: store.token.as_deref().filter(|_| !has_login), expected })
     }
 
+    fn shown_url(&self) -> String {
+        format!("{}{}", urls::origin(&self.url), self.url.path())
+    }
+
+    /// What the hub says of the file.
+    pub fn headers(self) -> Result<HeaderMap> {
+        Ok(self.ask_once(&Method::HEAD)?.headers().clone())
+    }
+
+    /// The whole of a small file.
+    pub fn read(self, max_bytes: u64) -> Result<Vec<u8>> {
+        let shown_url = self.shown_url();
+        let bytes = self.ask_once(&Method::GET)?.body_mut().with_config().limit(max_bytes).read_to_vec();
+        bytes.map_err(|error| Code::Internal.because(format!("{shown_url} could not be downloaded ({error})")))
+    }
+
+    /// A request waits for this, so it is told of a failure at once.
+    fn ask_once(mut self, method: &Method) -> Result<Response<Body>> {
+        let shown_url = self.shown_url();
+        let response = match self.request(method, 0) {
+            Ok(response) => response,
+            Err(Setback { cause, .. }) => fail!(Internal, "{shown_url} could not be reached ({cause})"),
+        };
+        match response.status().as_u16() {
+            200..400 => Ok(response),
+            401 | 403 | 404 => {
+                fail!(BadRequest, "the hub has no {shown_url}; check the name, and HF_TOKEN if the model is private")
+            }
+            status => fail!(Overloaded, "the answer for {shown_url} was HTTP {status}; try again shortly"),
+        }
+    }
+
     pub fn save(mut self, target: &Path, on_progress: &mut dyn FnMut(u64)) -> Result<()> {
-        let shown_url = format!("{}{}", urls::origin(&self.url), self.url.path());
+        let shown_url = self.shown_url();
         let partial_path = target.with_added_extension("incomplete");
         let mut partial = File::options().create(true).append(true).open(&partial_path)?;
         let (mut fruitless_attempts, mut most_bytes) = (0, 0);
@@ -108,12 +140,7 @@ impl<'a> Transfer<'a> {
         if bytes >= self.expected.bytes {
             return Ok(());
         }
-        let mut response = self.get(bytes)?;
-        // A token that has expired must not cost the user a public file.
-        if matches!(response.status().as_u16(), 401 | 403) && self.token.take().is_some() {
-            tracing::warn!("the Hugging Face token was refused, so the download goes on without it");
-            response = self.get(bytes)?;
-        }
+        let response = self.request(&Method::GET, bytes)?;
         match response.status().as_u16() {
             206 => {}
             200..300 => {
@@ -136,12 +163,23 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
+    fn request(&mut self, method: &Method, first_byte: u64) -> Result<Response<Body>, Setback> {
+        let response = self.follow(method, first_byte)?;
+        // A token that has expired must not cost the user a public file.
+        if matches!(response.status().as_u16(), 401 | 403) && self.token.take().is_some() {
+            tracing::warn!("the Hugging Face token was refused, so the download goes on without it");
+            return self.follow(method, first_byte);
+        }
+        Ok(response)
+    }
+
     /// Follows redirects itself, because `ureq` would pass the token on to another port of the same host.
-    fn get(&self, first_byte: u64) -> Result<Response<Body>, Setback> {
+    fn follow(&self, method: &Method, first_byte: u64) -> Result<Response<Body>, Setback> {
         let agent = http_client(ATTEMPT_TIME).max_redirects(0).http_status_as_error(false).build().new_agent();
         let mut url = self.url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let mut request = agent.get(url.as_str());
+            let is_head = *method == Method::HEAD;
+            let mut request = if is_head { agent.head(url.as_str()) } else { agent.get(url.as_str()) };
             if first_byte > 0 {
                 request = request.header("Range", format!("bytes={first_byte}-"));
             }
@@ -151,7 +189,10 @@ impl<'a> Transfer<'a> {
             // At the trace level, `ureq` logs every byte that it sends.
             let unlogged = tracing::Dispatch::none();
             let response = tracing::dispatcher::with_default(&unlogged, || request.call()).map_err(Setback::of)?;
-            match response.headers().get("location").filter(|_| response.status().is_redirection()) {
+            // The hub describes a large file in its redirect to where the file is kept.
+            let goes_on =
+                response.status().is_redirection() && !(is_head && response.headers().contains_key("x-linked-size"));
+            match response.headers().get("location").filter(|_| goes_on) {
                 Some(location) => url = url.join(&String::from_utf8_lossy(location.as_bytes())).map_err(Setback::of)?,
                 None => return Ok(response),
             }
