@@ -16,7 +16,7 @@ use crate::metrics::METRICS;
 use crate::models::sam2::{Candidate, Embedding, Prompt, Resolution, Sam2};
 use crate::nn::Precision;
 use crate::protocol::{Mask, Prepare, Stage, Suggest};
-use crate::runtime::{Cache, Model, ModelPool, Priority, Scheduler, Weighted, Work};
+use crate::runtime::{Cache, Model, ModelPool, ModelStamp, Priority, Scheduler, Weighted, Work};
 use crate::settings::Settings;
 
 const MAX_CANDIDATES: usize = 3;
@@ -59,13 +59,15 @@ impl Weighted for Embedding {
     }
 }
 
+/// A frame, and what encoded it.
+type EmbeddingKey = (MediaKey, u32, Resolution, ModelStamp);
+
 pub struct Segmenter<M: MaskModel = Sam2> {
     library: Arc<Library>,
     models: Arc<ModelPool>,
     scheduler: Arc<Scheduler>,
-    model_name: String,
-    /// The model and precision are fixed for this cache's life, so they are not in the key.
-    embeddings: Arc<Cache<(MediaKey, u32, Resolution), M::Embedding>>,
+    model: ModelStamp,
+    embeddings: Arc<Cache<EmbeddingKey, M::Embedding>>,
 }
 
 /// Where a click's time went.
@@ -89,11 +91,10 @@ struct Question {
 
 impl<M: MaskModel> Segmenter<M> {
     pub fn new(settings: &Settings, library: Arc<Library>, models: Arc<ModelPool>, scheduler: Arc<Scheduler>) -> Self {
-        let embeddings =
-            Arc::new(Cache::<(MediaKey, u32, Resolution), _>::new("embeddings", settings.embedding_cache_mb.bytes()));
+        let embeddings = Arc::new(Cache::<EmbeddingKey, _>::new("embeddings", settings.embedding_cache_mb.bytes()));
         let cache = embeddings.clone();
         library.on_forget(move |id| cache.forget(|(key, ..)| key.id == id));
-        Self { library, models, scheduler, model_name: settings.segment_model.clone(), embeddings }
+        Self { model: models.stamp(&settings.segment_model), library, models, scheduler, embeddings }
     }
 
     /// How many times a frame has been encoded, at either resolution.
@@ -104,7 +105,7 @@ impl<M: MaskModel> Segmenter<M> {
     pub async fn prepare(&self, request: &Prepare) -> Result<()> {
         let _admission = self.scheduler.admit()?;
         let media = self.frame_of(&request.media, request.frame).await?;
-        let model = self.models.get::<M>(&self.model_name).await?;
+        let model = self.models.get_stamped::<M>(&self.model).await?;
         self.embedding(&model, &media, request.frame, Resolution::Full, Priority::Prefetch).await.map(drop)
     }
 
@@ -118,7 +119,7 @@ impl<M: MaskModel> Segmenter<M> {
         let (_admission, started) = (self.scheduler.admit()?, Instant::now());
         let media = self.frame_of(&request.media, request.frame).await?;
         let question = Question::new(request, &media)?;
-        let model = self.models.get::<M>(&self.model_name).await?;
+        let model = self.models.get_stamped::<M>(&self.model).await?;
         let mut compute_ms = 0.0;
         let mut answer = async |embedding: Arc<M::Embedding>, stage| -> Result<()> {
             let (model, question) = (model.clone(), question.clone());
@@ -131,7 +132,7 @@ impl<M: MaskModel> Segmenter<M> {
         };
 
         let wants_draft = request.draft != Some(false)
-            && self.embeddings.peek(&(media.key(), request.frame, Resolution::Full)).is_none();
+            && self.embeddings.peek(&(media.key(), request.frame, Resolution::Full, self.model.clone())).is_none();
         let draft = async {
             if wants_draft {
                 answer(
@@ -174,7 +175,7 @@ impl<M: MaskModel> Segmenter<M> {
                 Ok(Arc::new(embedding))
             }
         };
-        self.embeddings.get((media.key(), frame, resolution), priority, encode).await
+        self.embeddings.get((media.key(), frame, resolution, self.model.clone()), priority, encode).await
     }
 }
 

@@ -14,7 +14,7 @@ use crate::mask::Runs;
 use crate::media::Picture;
 use crate::metrics::METRICS;
 use crate::protocol::Rle;
-use crate::runtime::{Cache, Priority, Scheduler, Weighted};
+use crate::runtime::{Cache, ModelStamp, Priority, Scheduler, Weighted};
 use crate::settings::Settings;
 
 /// Only this much of each end of a file is hashed, which keeps look-ups quick. A hit compares it all.
@@ -98,15 +98,15 @@ impl Weighted for Encoded {
 pub struct Images {
     pub library: Arc<Library>,
     scheduler: Arc<Scheduler>,
-    cache: Arc<Cache<PictureKey, Encoded>>,
+    cache: Arc<Cache<(ModelStamp, PictureKey), Encoded>>,
 }
 
 impl Images {
     pub fn new(settings: &Settings, library: Arc<Library>, scheduler: Arc<Scheduler>) -> Self {
-        let cache = Arc::new(Cache::<PictureKey, _>::new("vision", settings.vision_cache_mb.bytes()));
+        let cache = Arc::new(Cache::<(ModelStamp, PictureKey), _>::new("vision", settings.vision_cache_mb.bytes()));
         let forgetting = cache.clone();
         library.on_forget(move |id| {
-            forgetting.forget(|key| matches!(&key.origin, ImageId::Frame { media, .. } if media.id == id))
+            forgetting.forget(|(_, key)| matches!(&key.origin, ImageId::Frame { media, .. } if media.id == id))
         });
         Self { library, scheduler, cache }
     }
@@ -115,6 +115,7 @@ impl Images {
     pub async fn encode(
         &self,
         model: &Arc<ChatModel>,
+        stamp: &ModelStamp,
         key: &PictureKey,
         encoded_here: &mut usize,
     ) -> Result<Arc<Encoded>> {
@@ -159,6 +160,6 @@ impl Images {
                 Ok(Arc::new(Encoded { serial: NEXT_SERIAL.fetch_add(1, Relaxed), grid, rows, key_bytes }))
             }
         };
-        self.cache.get(key.clone(), Priority::Stream, encode).await
+        self.cache.get((stamp.clone(), key.clone()), Priority::Stream, encode).await
     }
 }

@@ -109,7 +109,8 @@ impl Chat {
         let (library, keep_last, max_images) = (self.images.library.clone(), self.keep_last_images, self.max_images);
         let conversation =
             Arc::new(blocking(move || Conversation::of(request, &library, keep_last, max_images)).await?);
-        let model = self.models.get::<ChatModel>(&self.model_name).await?;
+        let stamp = self.models.stamp(&self.model_name);
+        let model = self.models.get_stamped::<ChatModel>(&stamp).await?;
         let context_tokens = self.context_tokens.min(model.network.context_tokens);
 
         // Checked with one tile for each picture first, so that a hopeless prompt encodes nothing.
@@ -124,7 +125,7 @@ impl Chat {
         .await?;
         let (mut pictures, mut images_encoded) = (Vec::new(), 0);
         for picture in &conversation.pictures {
-            let encoded = self.images.encode(&model, picture, &mut images_encoded).await?;
+            let encoded = self.images.encode(&model, &stamp, picture, &mut images_encoded).await?;
             least_tokens += encoded.rows.len() - model.network.tile_tokens;
             check_fits(least_tokens, context_tokens)?;
             pictures.push(encoded);
@@ -136,8 +137,10 @@ impl Chat {
             model.opens_reasoning(&pieces),
             options.stop.clone(),
         );
-        let (resume_model, prefixes) = (model.clone(), self.prefixes.clone());
-        let resumed = blocking(move || Prefixes::resume(&prefixes, &pieces, |rest| resume_model.slots(rest))).await?;
+        let (resume_model, resume_stamp, prefixes) = (model.clone(), stamp.clone(), self.prefixes.clone());
+        let resumed =
+            blocking(move || Prefixes::resume(&prefixes, &resume_stamp, &pieces, |rest| resume_model.slots(rest)))
+                .await?;
         let (prompt_tokens, cached_tokens, mut bridges) =
             (resumed.slots.len(), resumed.state.tokens(), resumed.bridges);
         check_fits(prompt_tokens, context_tokens)?;
@@ -193,7 +196,7 @@ impl Chat {
         let prefixes = self.prefixes.clone();
         blocking(move || {
             bridges.extend(bridge(&model, &conversation, &reply, &pictures, &finished.slots));
-            prefixes.lock().remember(finished.slots, finished.state, bridges);
+            prefixes.lock().remember(stamp, finished.slots, finished.state, bridges);
             Ok(done)
         })
         .await

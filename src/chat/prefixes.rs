@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use super::vocabulary::{Piece, PromptToken};
 use crate::error::Result;
 use crate::models::vlm::State;
+use crate::runtime::ModelStamp;
 
 #[derive(Clone)]
 pub struct Bridge {
@@ -24,6 +25,8 @@ pub struct Bridge {
 }
 
 struct Remembered {
+    /// Tokens and state mean nothing to another model.
+    model: ModelStamp,
     slots: Vec<PromptToken>,
     state: State,
     /// One for each whole turn, in order.
@@ -53,17 +56,22 @@ impl Prefixes {
     /// and not under the lock.
     pub fn resume(
         shared: &Mutex<Self>,
+        model: &ModelStamp,
         prompt: &[Piece],
         tokenize: impl FnOnce(&[Piece]) -> Result<Vec<PromptToken>>,
     ) -> Result<Resumed> {
-        let (mut slots, bridges) = shared.lock().cross_longest_bridge(prompt);
+        let (mut slots, bridges) = shared.lock().cross_longest_bridge(model, prompt);
         slots.extend(tokenize(&prompt[bridges.last().map_or(0, |bridge| bridge.replayed.len())..])?);
-        let state = shared.lock().longest_state(&slots[..slots.len().saturating_sub(1)]);
+        let state = shared.lock().longest_state(model, &slots[..slots.len().saturating_sub(1)]);
         Ok(Resumed { slots, state, bridges })
     }
 
-    fn cross_longest_bridge(&self, prompt: &[Piece]) -> (Vec<PromptToken>, Vec<Bridge>) {
-        let crossable = self.conversations.iter().filter_map(|conversation| {
+    fn of_model<'a>(&'a self, model: &'a ModelStamp) -> impl Iterator<Item = &'a Remembered> {
+        self.conversations.iter().filter(move |conversation| conversation.model == *model)
+    }
+
+    fn cross_longest_bridge(&self, model: &ModelStamp, prompt: &[Piece]) -> (Vec<PromptToken>, Vec<Bridge>) {
+        let crossable = self.of_model(model).filter_map(|conversation| {
             let turn = conversation.bridges.iter().rposition(|bridge| prompt.starts_with(&bridge.replayed))?;
             Some((conversation, turn, &conversation.bridges[turn]))
         });
@@ -79,10 +87,10 @@ impl Prefixes {
         )
     }
 
-    fn longest_state(&self, slots: &[PromptToken]) -> State {
+    fn longest_state(&self, model: &ModelStamp, slots: &[PromptToken]) -> State {
         let shared =
             |conversation: &Remembered| conversation.slots.iter().zip(slots).take_while(|(a, b)| a == b).count();
-        self.conversations.iter().max_by_key(|conversation| shared(conversation)).map_or_else(
+        self.of_model(model).max_by_key(|conversation| shared(conversation)).map_or_else(
             State::default,
             |conversation| {
                 let mut state = conversation.state.clone();
@@ -93,7 +101,7 @@ impl Prefixes {
     }
 
     /// Blocks that conversations share are counted for each, so the budget is never exceeded.
-    pub fn remember(&mut self, slots: Vec<PromptToken>, state: State, bridges: Vec<Bridge>) {
+    pub fn remember(&mut self, model: ModelStamp, slots: Vec<PromptToken>, state: State, bridges: Vec<Bridge>) {
         let piece_bytes =
             |piece: &Piece| size_of::<Piece>() + if let Piece::Text(text) = piece { text.len() } else { 0 };
         let bridge_bytes: usize = bridges.iter().flat_map(|bridge| bridge.replayed.iter()).map(piece_bytes).sum();
@@ -102,9 +110,10 @@ impl Prefixes {
             return;
         }
         let has_bridge = |old: &Bridge| bridges.iter().any(|bridge| bridge.replayed == old.replayed);
-        self.conversations
-            .retain(|earlier| !(slots.starts_with(&earlier.slots) && earlier.bridges.iter().all(has_bridge)));
-        self.conversations.push_back(Remembered { slots, state, bridges, size_bytes });
+        self.conversations.retain(|earlier| {
+            !(earlier.model == model && slots.starts_with(&earlier.slots) && earlier.bridges.iter().all(has_bridge))
+        });
+        self.conversations.push_back(Remembered { model, slots, state, bridges, size_bytes });
         while self.conversations.iter().map(|conversation| conversation.size_bytes).sum::<usize>() > self.budget_bytes {
             self.conversations.pop_front();
         }
