@@ -14,6 +14,7 @@ use clap::{Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::detectors::onnx::{RUNNER_COMMAND, serve_as_runner};
 use crate::error::{Code, Result};
 use crate::settings::{CONFIG_VARIABLE, Sources};
 
@@ -41,10 +42,17 @@ enum Command {
     Worker(worker::Arguments),
     /// Hold viewers' sockets for a server, over NATS.
     Relay(relay::Arguments),
+    /// Run one ONNX file for the process that started this one.
+    #[command(name = RUNNER_COMMAND, hide = true)]
+    OnnxRunner,
 }
 
 impl Cli {
     pub fn run(self) -> Result<()> {
+        // A runner reads no settings, since their file may have changed since its parent started.
+        if matches!(self.command, Command::OnnxRunner) {
+            return serve_as_runner();
+        }
         let sources = self.config.iter().try_fold(Sources::default(), |sources, file| sources.file(file))?;
         let variables = std::env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
@@ -55,6 +63,7 @@ impl Cli {
             Command::Analyze(arguments) => analyze::run(arguments, sources.finish()?),
             Command::Worker(arguments) => worker::run(arguments, sources),
             Command::Relay(arguments) => relay::run(arguments, sources),
+            Command::OnnxRunner => Ok(()),
             Command::Models(action) => models::run(action, &sources.finish()?),
         }
     }

@@ -41,7 +41,11 @@ pub fn paced<T>(pace: Arc<dyn Pace>, work: impl FnOnce() -> T) -> T {
 
 /// Lets more urgent work go first. Layers do this themselves; other long work calls it.
 pub fn yield_point() -> Result<()> {
-    PACE.with_borrow(Clone::clone).filter(|pace| pace.should_yield()).map_or(Ok(()), |pace| pace.yield_cores())
+    pace_due_to_yield().map_or(Ok(()), |pace| pace.yield_cores())
+}
+
+pub(super) fn pace_due_to_yield() -> Option<Arc<dyn Pace>> {
+    PACE.with_borrow(Clone::clone).filter(|pace| pace.should_yield())
 }
 
 type SharedWork<'a> = &'a (dyn Fn() + Sync);
