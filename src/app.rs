@@ -5,15 +5,17 @@ use std::thread::JoinHandle;
 
 use tokio::runtime::Handle;
 
-use crate::analyze::{AnalysisRunner, Analyzer};
+use crate::analyze::{AnalysisRunner, Analyzer, Presets};
 use crate::auth::Auth;
 use crate::chat::Chat;
+use crate::detectors::Detectors;
 use crate::error::Result;
 use crate::hub::{Hub, Snapshot};
 use crate::jobs::{JobKind, Jobs};
 use crate::layers::Layers;
 use crate::library::{Library, RenditionRunner};
 use crate::live::Live;
+use crate::models::detector::ARCHITECTURES;
 use crate::propagate::{PropagationRunner, Propagator};
 use crate::protocol::Topic;
 use crate::runtime::{ModelPool, Scheduler, WeightStore};
@@ -28,6 +30,8 @@ pub struct App {
     pub hub: Arc<Hub>,
     pub scheduler: Arc<Scheduler>,
     pub models: Arc<ModelPool>,
+    pub detectors: Arc<Detectors>,
+    pub presets: Arc<Presets>,
     pub jobs: Arc<Jobs>,
     pub library: Arc<Library>,
     pub layers: Arc<Layers>,
@@ -57,25 +61,32 @@ impl App {
         library.finish_upgrade()?;
         let segmenter = Segmenter::new(&settings, library.clone(), models.clone(), scheduler.clone());
         let layers = Arc::new(Layers::new(store.clone(), hub.clone(), library.clone(), jobs.clone()));
+        let detectors =
+            Arc::new(Detectors::new(&settings, ARCHITECTURES, store.clone(), models.clone(), scheduler.clone())?);
+        let presets = Arc::new(Presets { store: store.clone(), detectors: detectors.clone() });
         let services = Services {
             store: store.clone(),
             library: library.clone(),
             layers: layers.clone(),
             jobs: jobs.clone(),
+            detectors: detectors.clone(),
             models: models.clone(),
             scheduler: scheduler.clone(),
         };
-        let analyzer = Arc::new(Analyzer { services: services.clone(), model_name: settings.detect_model.clone() });
-        let propagator = Arc::new(Propagator { services, model_name: settings.segment_model.clone() });
+        let analyzer = Arc::new(Analyzer { services: services.clone(), presets: presets.clone() });
+        let propagator =
+            Arc::new(Propagator { services: services.clone(), model_name: settings.segment_model.clone() });
         let chat = Arc::new(Chat::new(&settings, library.clone(), models.clone(), scheduler.clone())?);
-        let (live, auth) =
-            (Arc::new(Live::new(&settings, analyzer.clone(), chat.clone(), hub.clone())?), Auth::new(&settings));
+        let live = Arc::new(Live::new(&settings, services, presets.clone(), chat.clone(), hub.clone())?);
+        let auth = Auth::new(&settings);
         Ok(Self {
             settings,
             store,
             hub,
             scheduler,
             models,
+            detectors,
+            presets,
             jobs,
             library,
             layers,
@@ -92,7 +103,7 @@ impl App {
     pub fn start_lanes(&self, kinds: &[JobKind], workers: Option<Arc<dyn WorkerPool>>) -> Result<Lanes> {
         let executor = JobExecutor { services: self.analyzer.services.clone(), runtime: Handle::current(), workers };
         let start = |&kind: &JobKind| {
-            let (Settings { detect_model, segment_model, .. }, executor) = (self.settings.clone(), executor.clone());
+            let (segment_model, executor) = (self.settings.segment_model.clone(), executor.clone());
             match kind {
                 JobKind::Rendition => self.jobs.start_lane(
                     kind,
@@ -101,7 +112,7 @@ impl App {
                 JobKind::Propagation => {
                     self.jobs.start_lane(kind, PropagationRunner { executor, model_name: segment_model })
                 }
-                JobKind::Analysis => self.jobs.start_lane(kind, AnalysisRunner { executor, model_name: detect_model }),
+                JobKind::Analysis => self.jobs.start_lane(kind, AnalysisRunner { executor }),
             }
         };
         Ok(Lanes { jobs: self.jobs.clone(), threads: kinds.iter().map(start).collect::<Result<_>>()? })

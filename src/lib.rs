@@ -6,6 +6,7 @@ pub mod auth;
 pub mod chat;
 pub mod cli;
 pub mod cluster;
+pub mod detectors;
 pub mod error;
 pub mod export;
 pub mod hub;

@@ -8,11 +8,13 @@ use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+use crate::detectors::{DetectorLoader, Detectors};
 use crate::error::{Result, fail};
 use crate::jobs::{Jobs, Run, stopped};
 use crate::layers::{Layer, Layers};
 use crate::library::{Library, Media};
 use crate::media::{FrameReader, Index, Readable};
+use crate::models::detector::Detector;
 use crate::runtime::{Model, ModelPool, ModelStamp, Priority, Scheduler, Work};
 use crate::store::Store;
 
@@ -23,12 +25,14 @@ pub struct Services {
     pub library: Arc<Library>,
     pub layers: Arc<Layers>,
     pub jobs: Arc<Jobs>,
+    pub detectors: Arc<Detectors>,
     pub models: Arc<ModelPool>,
     pub scheduler: Arc<Scheduler>,
 }
 
 /// All that a task may use.
 pub struct TaskContext {
+    pub detectors: Arc<DetectorLoader>,
     pub models: Arc<ModelPool>,
     pub scheduler: Arc<Scheduler>,
     pub runtime: Handle,
@@ -40,9 +44,15 @@ pub struct TaskContext {
 
 impl TaskContext {
     pub fn model<M: Model>(&self) -> Result<Arc<M>> {
-        self.runtime
-            .block_on(self.stop.run_until_cancelled(self.models.get_stamped(&self.model)))
-            .unwrap_or_else(|| Err(stopped()))
+        self.wait_for(self.models.get_stamped(&self.model))
+    }
+
+    pub fn detector(&self) -> Result<Arc<dyn Detector>> {
+        self.wait_for(self.detectors.get(&self.model))
+    }
+
+    fn wait_for<T>(&self, loading: impl Future<Output = Result<T>>) -> Result<T> {
+        self.runtime.block_on(self.stop.run_until_cancelled(loading)).unwrap_or_else(|| Err(stopped()))
     }
 
     pub fn frames(&self) -> FrameReader {
@@ -142,29 +152,41 @@ impl JobExecutor {
         Ok(JobInput { index: library.index_now(&media)?, layer, media, source, library: library.clone() })
     }
 
-    /// Has the workers do the job while there is one, and otherwise does it here. `queued_with` is the
-    /// model that the job began with, and `model_name` the one that the settings name now.
+    /// As `execute_with`, for a model that the settings choose. `queued_with` is the model that the job began with,
+    /// and `model_name` the one that the settings name now.
     pub fn execute(
         &self,
         run: &mut Run,
         input: &JobInput,
         queued_with: Option<&ModelStamp>,
         model_name: &str,
-        mut job: impl PartitionedJob,
+        job: impl PartitionedJob,
     ) -> Result<()> {
-        let Services { models, scheduler, .. } = &self.services;
-        let model = models.stamp(model_name);
+        let model = self.services.models.stamp(model_name);
         if queued_with != Some(&model) {
             fail!(Conflict, "the model, `precision` or `device` has changed since this job was queued; queue it again");
         }
+        self.execute_with(run, input, &model, job)
+    }
+
+    /// Has the workers do the job while there is one, and otherwise does it here.
+    pub fn execute_with(
+        &self,
+        run: &mut Run,
+        input: &JobInput,
+        model: &ModelStamp,
+        mut job: impl PartitionedJob,
+    ) -> Result<()> {
+        let Services { detectors, models, scheduler, .. } = &self.services;
         let present_workers = || self.workers.as_ref().filter(|workers| workers.is_present());
         self.workers.iter().for_each(|workers| workers.poll_workers(&run.stop));
         while !job.pending().is_empty() {
             if let Some(workers) = present_workers() {
-                workers.distribute(run, &input.media, &model, &mut job)?;
+                workers.distribute(run, &input.media, model, &mut job)?;
                 continue;
             }
             let context = TaskContext {
+                detectors: detectors.loader.clone(),
                 models: models.clone(),
                 scheduler: scheduler.clone(),
                 runtime: self.runtime.clone(),

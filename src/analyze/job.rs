@@ -7,9 +7,10 @@ use std::ops::RangeInclusive;
 use super::detection::DetectionTask;
 use super::plan::Plan;
 use super::results::ResultBuilder;
-use crate::error::Result;
-use crate::jobs::{Run, Runner};
+use crate::error::{Code, Result, fail};
+use crate::jobs::{Run, Runner, stopped};
 use crate::layers::{DETECTION_PASS, Layer};
+use crate::runtime::ModelStamp;
 use crate::tasks::{JobExecutor, JobInput, PartitionedJob};
 use crate::tracking::Detection;
 
@@ -18,12 +19,12 @@ const OPEN_SEGMENTS: usize = 64;
 
 pub struct AnalysisRunner {
     pub executor: JobExecutor,
-    pub model_name: String,
 }
 
 impl Runner for AnalysisRunner {
     fn run(&self, run: &mut Run) -> Result<()> {
         let (plan, input): (Plan, _) = (serde_json::from_value(run.job.settings.clone())?, self.executor.input(run)?);
+        let model = self.unchanged_model(plan.model.as_ref().or(input.layer.model.as_ref()), run)?;
         let mut tracking = ResultBuilder::new(plan.threshold as f32);
         match (run.checkpoint()?, run.job.done) {
             (Some(checkpoint), _) => tracking = checkpoint,
@@ -41,7 +42,24 @@ impl Runner for AnalysisRunner {
         }
         let job =
             Analysis { segments: plan.segments(&input.index), input: &input, plan, tracking, early: BTreeMap::new() };
-        self.executor.execute(run, &input, input.layer.model.as_ref(), &self.model_name, job)
+        self.executor.execute_with(run, &input, &model, job)
+    }
+}
+
+impl AnalysisRunner {
+    /// A layer never mixes the results of two sets of weights.
+    fn unchanged_model(&self, queued_with: Option<&ModelStamp>, run: &Run) -> Result<ModelStamp> {
+        let Some(queued_with) = queued_with else { fail!(Conflict, "this job names no detector; queue it again") };
+        let stamping = self.executor.services.detectors.stamp(Some(&queued_with.name));
+        match self.executor.runtime.block_on(run.stop.run_until_cancelled(stamping)).ok_or_else(stopped)? {
+            Ok(model) if model == *queued_with => Ok(model),
+            Err(error) if error.code != Code::BadRequest => Err(error),
+            _ => fail!(
+                Conflict,
+                "since this job was queued, the detector {:?} was replaced or deleted, or `precision` or `device` has changed; queue it again",
+                queued_with.name
+            ),
+        }
     }
 }
 

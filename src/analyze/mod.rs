@@ -11,26 +11,27 @@ mod results;
 
 use std::sync::Arc;
 
+use rusqlite::params;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-pub use self::detection::{DetectionTask, Detector, detect, input_size};
+pub use self::detection::DetectionTask;
 pub use self::job::AnalysisRunner;
 use self::plan::Plan;
-pub use self::presets::{NamedPreset, Preset};
+pub use self::presets::{NamedPreset, Preset, Presets};
 pub use self::results::{ResultBuilder, interpolated};
 use crate::error::{Result, blocking, fail};
 use crate::jobs::{Job, JobKind, JobState};
 use crate::layers::Layer;
 use crate::library::Media;
-use crate::models::detr::Detr;
 use crate::protocol::Analyze;
+use crate::store::Json;
 use crate::tasks::Services;
 
 pub struct Analyzer {
     pub services: Services,
-    pub model_name: String,
+    pub presets: Arc<Presets>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -41,14 +42,6 @@ pub struct Queued {
 }
 
 impl Analyzer {
-    /// What the detector can find, sorted.
-    pub async fn labels(&self) -> Result<Vec<String>> {
-        let mut labels = self.services.models.get::<Detr>(&self.model_name).await?.labels().to_vec();
-        labels.retain(|label| label != "N/A");
-        labels.sort();
-        Ok(labels)
-    }
-
     /// Queues an analysis of `request.media` into a new layer.
     pub async fn analyze(self: &Arc<Self>, request: Analyze) -> Result<Queued> {
         let (Some(media), None) = (&request.media, &request.job) else {
@@ -56,11 +49,8 @@ impl Analyzer {
         };
         let (analyzer, (media, plan)) = (self.clone(), self.plan(media, &request).await?);
         blocking(move || {
-            let layer = Layer {
-                model: Some(analyzer.services.models.stamp(&analyzer.model_name)),
-                settings: Some(json!(plan)),
-                ..Layer::new(&media, &plan.title())
-            };
+            let layer =
+                Layer { model: plan.model.clone(), settings: Some(json!(plan)), ..Layer::new(&media, &plan.title()) };
             let job = Job {
                 layer: Some(layer.id.clone()),
                 settings: json!(plan),
@@ -91,6 +81,7 @@ impl Analyzer {
                     fail!(Conflict, "only an analysis that has not started can be changed; queue a new one")
                 };
                 (job.settings, job.total) = (json!(plan), plan.frame_count());
+                db.execute("UPDATE layers SET model = ? WHERE id = ?", params![Json(&plan.model), layer])?;
                 Layer::describe_again(db, layer, &plan.title(), &job.settings)
             })?;
             analyzer.services.layers.announce(&media.id, &changed);
@@ -102,18 +93,19 @@ impl Analyzer {
     async fn plan(&self, media: &str, request: &Analyze) -> Result<(Media, Plan)> {
         let media = self.services.library.get(media).await?;
         self.services.library.source(&media)?;
-        let (name, preset) = self.preset(request.preset.clone().unwrap_or_else(|| presets::DEFAULT.to_owned())).await?;
-        let plan = Plan::new(name, preset, request, &*self.services.library.index(&media).await?)?;
-        self.check_labels(plan.labels.as_deref()).await?;
-        Ok((media, plan))
-    }
-
-    pub async fn check_labels(&self, labels: Option<&[String]>) -> Result<()> {
-        let Some(labels) = labels else { return Ok(()) };
-        let known = self.labels().await?;
-        match labels.iter().find(|label| !known.contains(label)) {
-            Some(unknown) => fail!(BadRequest, "the detector has no label {unknown:?}; GET /v1/labels lists them"),
-            None => Ok(()),
-        }
+        let name = request.preset.clone().unwrap_or_else(|| presets::DEFAULT.to_owned());
+        let preset = self.presets.find(&name).await?;
+        let preset = Preset {
+            model: request.model.clone().or(preset.model),
+            stride: request.stride.or(preset.stride),
+            threshold: request.threshold.or(preset.threshold),
+            labels: request.labels.clone().or(preset.labels),
+            ..preset
+        };
+        self.presets.check(&preset).await?;
+        let model = self.services.detectors.stamp(preset.model.as_deref()).await?;
+        let threshold = self.presets.threshold(&preset).await?;
+        let index = self.services.library.index(&media).await?;
+        Ok((media, Plan::new(name, preset, model, threshold, request, &index)?))
     }
 }

@@ -8,6 +8,7 @@ use super::presets::{MAX_STRIDE, Preset};
 use crate::error::{Result, fail};
 use crate::media::Index;
 use crate::protocol::Analyze;
+use crate::runtime::ModelStamp;
 
 /// A segment has at least this many detections, so that it outweighs its seek.
 const MIN_SEGMENT_DETECTIONS: usize = 8;
@@ -17,6 +18,9 @@ const MAX_SEGMENT_DETECTIONS: usize = 32;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub preset: String,
+    /// Plans from before detectors could be chosen have it only in their layers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelStamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,14 +35,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(name: String, preset: Preset, request: &Analyze, index: &Index) -> Result<Self> {
-        let preset = Preset {
-            stride: request.stride.or(preset.stride),
-            threshold: request.threshold.unwrap_or(preset.threshold),
-            labels: request.labels.clone().or(preset.labels),
-            ..preset
-        };
-        preset.check()?;
+    /// `preset` has the request's options in it already.
+    pub fn new(
+        name: String,
+        preset: Preset,
+        model: ModelStamp,
+        threshold: f64,
+        request: &Analyze,
+        index: &Index,
+    ) -> Result<Self> {
         if [request.start, request.end].into_iter().flatten().any(|secs| !(0.0..f64::INFINITY).contains(&secs)) {
             fail!(BadRequest, "`start` and `end` must be times in seconds, zero or more");
         }
@@ -56,9 +61,10 @@ impl Plan {
         let for_rate = |rate: f64| ((frames_per_sec / rate + 1e-6) as u32).clamp(1, MAX_STRIDE);
         let stride =
             preset.stride.or(preset.detections_per_sec.filter(|_| index.is_video()).map(for_rate)).unwrap_or(1);
-        let Preset { short_side, threshold, labels, .. } = preset;
+        let Preset { short_side, labels, .. } = preset;
         Ok(Self {
             preset: name,
+            model: Some(model),
             start: request.start,
             end: request.end,
             first,

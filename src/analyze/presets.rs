@@ -6,16 +6,15 @@ use rusqlite::{Connection, params};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Analyzer;
-use super::detection::MAX_SIDE_PIXELS;
+use crate::detectors::Detectors;
 use crate::error::{Result, blocking, fail};
 use crate::layers::checked_text;
-use crate::store::Json;
+use crate::store::{Json, Store};
 
 pub const DEFAULT: &str = "balanced";
 pub const MAX_STRIDE: u32 = 10_000;
 const MIN_SIDE_PIXELS: u32 = 128;
-const DEFAULT_THRESHOLD: f64 = 0.8;
+const MAX_SIDE_PIXELS: u32 = 1333;
 /// Name, shorter side, and detections per second of video. Without a rate, every frame is detected.
 const BUILT_IN: [(&str, u32, Option<f64>); 3] =
     [("fast", 360, Some(3.0)), (DEFAULT, 540, Some(6.0)), ("accurate", 800, None)];
@@ -23,21 +22,21 @@ const BUILT_IN: [(&str, u32, Option<f64>); 3] =
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Preset {
-    /// The shorter side of the picture that the detector sees, in pixels.
+    /// A detector's name. By default, the server's `detect_model`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// The shorter side of the picture that the detector sees, in pixels. An uploaded detector has its own size.
     pub short_side: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stride: Option<u32>,
     /// At least this many, where there is no `stride`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detections_per_sec: Option<f64>,
-    #[serde(default = "default_threshold")]
-    pub threshold: f64,
+    /// By default, the detector's own. Answers show that of the preset's detector.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: Option<Vec<String>>,
-}
-
-fn default_threshold() -> f64 {
-    DEFAULT_THRESHOLD
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -49,13 +48,13 @@ pub struct NamedPreset {
 }
 
 impl Preset {
-    pub fn all(db: &Connection) -> Result<Vec<NamedPreset>> {
+    fn all(db: &Connection) -> Result<Vec<NamedPreset>> {
         let built_in = BUILT_IN.map(|(name, short_side, detections_per_sec)| {
             let stride = detections_per_sec.is_none().then_some(1);
             Ok(NamedPreset {
                 name: name.to_owned(),
                 builtin: true,
-                preset: Self { short_side, stride, detections_per_sec, threshold: DEFAULT_THRESHOLD, labels: None },
+                preset: Self { model: None, short_side, stride, detections_per_sec, threshold: None, labels: None },
             })
         });
         let mut statement = db.prepare_cached("SELECT name, preset FROM presets ORDER BY name")?;
@@ -91,7 +90,7 @@ impl Preset {
         if self.detections_per_sec.is_some_and(|rate| !(rate > 0.0 && rate.is_finite())) {
             fail!(BadRequest, "`detections_per_sec` must be above zero");
         }
-        if !(0.0..=1.0).contains(&self.threshold) {
+        if self.threshold.is_some_and(|threshold| !(0.0..=1.0).contains(&threshold)) {
             fail!(BadRequest, "`threshold` must be 0 to 1");
         }
         if self.labels.as_ref().is_some_and(Vec::is_empty) {
@@ -101,31 +100,60 @@ impl Preset {
     }
 }
 
-impl Analyzer {
-    /// The preset, with its name.
-    pub async fn preset(&self, name: String) -> Result<(String, Preset)> {
-        let store = self.services.store.clone();
-        blocking(move || store.read(|db| Preset::find(db, &name)).map(|preset| (name, preset))).await
+/// The saved presets, and the checks of a preset that need its detector.
+pub struct Presets {
+    pub store: Arc<Store>,
+    pub detectors: Arc<Detectors>,
+}
+
+impl Presets {
+    pub async fn find(&self, name: &str) -> Result<Preset> {
+        let (store, name) = (self.store.clone(), name.to_owned());
+        blocking(move || store.read(|db| Preset::find(db, &name))).await
     }
 
-    pub async fn save_preset(self: &Arc<Self>, name: String, preset: Preset) -> Result<NamedPreset> {
-        check_is_users(checked_text("name", &name)?)?;
+    pub async fn list(&self) -> Result<Vec<NamedPreset>> {
+        let store = self.store.clone();
+        let mut all = blocking(move || store.read(Preset::all)).await?;
+        for named in &mut all {
+            // A preset outlives its detector, and is then listed without a threshold.
+            named.preset.threshold = self.threshold(&named.preset).await.ok();
+        }
+        Ok(all)
+    }
+
+    /// The preset's threshold, or else its detector's.
+    pub async fn threshold(&self, preset: &Preset) -> Result<f64> {
+        match preset.threshold {
+            Some(threshold) => Ok(threshold),
+            None => self.detectors.threshold(preset.model.as_deref()).await,
+        }
+    }
+
+    /// As `Preset::check`, and also that its detector exists and has its labels.
+    pub async fn check(&self, preset: &Preset) -> Result<()> {
         preset.check()?;
-        self.check_labels(preset.labels.as_deref()).await?;
-        let store = self.services.store.clone();
+        self.detectors.stamp(preset.model.as_deref()).await?;
+        self.detectors.check_labels(preset.model.as_deref(), preset.labels.as_deref()).await
+    }
+
+    pub async fn save(&self, name: String, preset: Preset) -> Result<NamedPreset> {
+        check_is_users(checked_text("name", &name)?)?;
+        self.check(&preset).await?;
+        let (store, threshold) = (self.store.clone(), Some(self.threshold(&preset).await?));
         blocking(move || {
             store.write(|db| {
                 Ok(db.execute("INSERT OR REPLACE INTO presets VALUES (?, ?)", params![name, Json(&preset)])?)
             })?;
-            Ok(NamedPreset { name, builtin: false, preset })
+            Ok(NamedPreset { name, builtin: false, preset: Preset { threshold, ..preset } })
         })
         .await
     }
 
     /// It blocks.
-    pub fn delete_preset(&self, name: &str) -> Result<()> {
+    pub fn delete(&self, name: &str) -> Result<()> {
         check_is_users(name)?;
-        match self.services.store.write(|db| Ok(db.execute("DELETE FROM presets WHERE name = ?", [name])?))? {
+        match self.store.write(|db| Ok(db.execute("DELETE FROM presets WHERE name = ?", [name])?))? {
             0 => fail!(NotFound, "there is no preset {name:?}"),
             _ => Ok(()),
         }

@@ -5,14 +5,17 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use bytes::Bytes;
 use clap::Args;
 
 use crate::analyze::Preset;
 use crate::app::App;
+use crate::detectors::Upload;
 use crate::error::{Code, Error, Result, blocking, fail};
 use crate::export::{self, Format, Options};
 use crate::jobs::{JobKind, JobState};
 use crate::protocol::Analyze;
+use crate::runtime::is_plain_name;
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -25,6 +28,10 @@ pub struct Arguments {
     /// fast, balanced, accurate, or one saved in the data folder. [default: balanced]
     #[arg(long)]
     preset: Option<String>,
+    /// An ONNX file, a detector uploaded to the data folder, a Hugging Face repository or a folder.
+    /// [default: the preset's, or else `detect_model`]
+    #[arg(long)]
+    model: Option<String>,
     /// [default: from the ending of --output, or else jsonl]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -48,8 +55,8 @@ pub struct Arguments {
     threshold: Option<f64>,
 }
 
-pub fn run(arguments: Arguments, settings: Settings) -> Result<()> {
-    let Arguments { file, preset, format, output, start, end, stride, labels, threshold } = arguments;
+pub fn run(arguments: Arguments, mut settings: Settings) -> Result<()> {
+    let Arguments { file, preset, model, format, output, start, end, stride, labels, threshold } = arguments;
     let format = format.unwrap_or_else(|| format_of(output.as_deref()));
     if matches!(format, Format::YoloSeg | Format::Png) {
         fail!(BadRequest, "that format needs masks, and an analysis finds only boxes; use `yolo` or `coco`");
@@ -70,18 +77,28 @@ pub fn run(arguments: Arguments, settings: Settings) -> Result<()> {
         .transpose()?;
 
     let scratch = tempfile::tempdir()?;
-    super::models::pull(&settings.detect_model)?;
+    let model = model.or_else(|| saved_preset.as_ref().and_then(|(_, preset)| preset.model.clone()));
+    let onnx = model.as_deref().map(|model| onnx_detector(model, &settings.data_dir)).transpose()?.flatten();
+    let model = onnx.as_ref().map(|onnx| onnx.name.clone()).or(model);
+    // Whoever runs the command may read any folder, unlike a server's clients.
+    settings.extra_detectors =
+        model.iter().filter(|model| onnx.is_none() && Path::new(model).is_dir()).cloned().collect();
     let app =
         App::open(Settings { data_dir: scratch.path().to_owned(), import_folders: vec![file.clone()], ..settings })?;
     let media = app.library.import(&file.to_string_lossy())?;
     media.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let layer = super::block_on(async {
+        if let Some(OnnxFile { name, labels, bytes }) = onnx {
+            app.detectors.uploads.save(name, labels, async { Ok(bytes) }).await?;
+        }
+        super::models::pull(&app.detectors.stamp(model.as_deref()).await?.name)?;
         if let Some((name, preset)) = saved_preset {
-            app.analyzer.save_preset(name, preset).await?;
+            let labels = labels.clone().or(preset.labels);
+            app.presets.save(name, Preset { model: model.clone(), labels, ..preset }).await?;
         }
         let queued = app
             .analyzer
-            .analyze(Analyze { media: Some(media.id), job: None, preset, start, end, stride, labels, threshold })
+            .analyze(Analyze { media: Some(media.id), job: None, preset, model, start, end, stride, labels, threshold })
             .await?;
         let _lanes = app.start_lanes(&[JobKind::Analysis], None)?;
         tokio::select! {
@@ -101,6 +118,26 @@ pub fn run(arguments: Arguments, settings: Settings) -> Result<()> {
     staged.zip(output).map_or(Ok(()), |(staged, output)| {
         staged.persist(&output).map(drop).map_err(|failure| named(&output)(failure.error))
     })
+}
+
+struct OnnxFile {
+    name: String,
+    labels: Option<Vec<String>>,
+    bytes: Bytes,
+}
+
+/// The upload or the file that `--model` names, if it is one of those.
+fn onnx_detector(model: &str, data_dir: &Path) -> Result<Option<OnnxFile>> {
+    if let Some((upload, bytes)) = Upload::peek(data_dir, model)? {
+        return Ok(Some(OnnxFile { name: model.to_owned(), labels: Some(upload.labels), bytes }));
+    }
+    let path = Path::new(model);
+    if !path.is_file() && !model.ends_with(".onnx") {
+        return Ok(None);
+    }
+    let bytes = std::fs::read(path).map_err(|error| Error::from(error).during(model))?;
+    let name = path.file_name().and_then(|name| name.to_str()).filter(|name| is_plain_name(name));
+    Ok(Some(OnnxFile { name: name.unwrap_or("model.onnx").to_owned(), labels: None, bytes: bytes.into() }))
 }
 
 /// `None` for a device or a pipe, which is written to and never replaced.

@@ -1,10 +1,12 @@
 //! `framewire models`.
 
+use std::path::Path;
+
 use clap::Subcommand;
 use indicatif::HumanBytes;
 
 use crate::error::{Result, fail};
-use crate::runtime::{CATALOG, Condition, Published, WeightStore};
+use crate::runtime::{CATALOG, Condition, Published, WeightStore, is_repository_name};
 use crate::settings::Settings;
 
 #[derive(Subcommand)]
@@ -19,12 +21,13 @@ pub enum Action {
 
 pub fn run(action: Action, settings: &Settings) -> Result<()> {
     let store = WeightStore::from_environment();
-    let configured = settings.models().filter_map(|(_, name)| Published::find(name));
+    let configured = settings.models().map(|(_, name)| name).filter(|name| is_downloadable(name));
     match action {
         Action::Pull => {
-            for model in configured {
-                pull(model.name)?;
-                println!("{} is in {}", model.name, store.folder(model).display());
+            for name in configured {
+                pull(name)?;
+                let folder = store.with_published(name, None, |model| Ok(store.folder(model)))?;
+                println!("{name} is in {}", folder.display());
             }
         }
         Action::List => {
@@ -40,9 +43,9 @@ pub fn run(action: Action, settings: &Settings) -> Result<()> {
         }
         Action::Verify => {
             let mut are_intact = true;
-            for model in configured {
-                let condition = store.verify(model)?;
-                println!("{:40} {}", model.name, format!("{condition:?}").to_lowercase());
+            for name in configured {
+                let condition = store.with_published(name, None, |model| store.verify(model))?;
+                println!("{name:40} {}", format!("{condition:?}").to_lowercase());
                 are_intact &= condition == Condition::Intact;
             }
             if !are_intact {
@@ -53,9 +56,18 @@ pub fn run(action: Action, settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// Downloads a model that is in the catalog, with a progress bar.
+fn is_downloadable(name: &str) -> bool {
+    Published::find(name).is_some() || (is_repository_name(name) && !Path::new(name).exists())
+}
+
+/// Downloads a model with a progress bar, unless it is a folder or an upload.
 pub fn pull(name: &str) -> Result<()> {
-    let Some(model) = Published::find(name) else { return Ok(()) };
-    let bar = super::progress_bar(name, model.total_bytes(), "{bytes}/{total_bytes}");
-    WeightStore::from_environment().fetch(model, |bytes| bar.set_position(bytes)).map(drop)
+    if !is_downloadable(name) {
+        return Ok(());
+    }
+    let store = WeightStore::from_environment();
+    store.with_published(name, None, |model| {
+        let bar = super::progress_bar(name, model.total_bytes(), "{bytes}/{total_bytes}");
+        store.fetch(model, |bytes| bar.set_position(bytes)).map(drop)
+    })
 }

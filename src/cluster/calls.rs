@@ -25,6 +25,8 @@ pub enum Call {
     Index(MediaKey),
     /// The URL of the media's content, with a ticket. An unspecified host stands for the NATS server's.
     Locate(MediaKey),
+    /// `Binary`: the next bytes of an uploaded detector's stored file, and none at its end.
+    ReadDetector { model: ModelStamp, first_byte: u64 },
     /// `Reply`.
     Part { part: PartId, worker: String, step: Step },
 }

@@ -17,12 +17,13 @@ use crate::app::App;
 use crate::error::{Result, blocking, fail};
 use crate::hub::Backlog;
 use crate::library::MediaKey;
-use crate::protocol::Topic;
-use crate::protocol::{Cursor, Role};
+use crate::protocol::{Binary, Cursor, Role, Topic};
 use crate::tasks::WorkerPool;
 
 /// A call whose last part has not come by then never will.
 const UNFINISHED_CALL: Duration = Duration::from_secs(60);
+/// It fits one NATS message of the default size.
+const DETECTOR_BLOCK_BYTES: u64 = 512 << 10;
 
 struct Coordinator {
     app: Arc<App>,
@@ -95,6 +96,11 @@ impl Coordinator {
             Ok(Call::Locate(MediaKey { id, .. })) => {
                 let url = format!("{}/v1/media/{id}/content?ticket={}", self.url, app.auth.ticket(Role::View));
                 link.send(inbox, None, &Result::<_>::Ok(url)).await
+            }
+            Ok(Call::ReadDetector { model, first_byte }) => {
+                let block =
+                    blocking(move || app.detectors.uploads.read(&model, first_byte, DETECTOR_BLOCK_BYTES)).await;
+                link.send(inbox, None, &block.map(|block| Binary(block.into()))).await
             }
             Ok(Call::Part { part, worker, step }) => {
                 link.send(inbox, None, &Result::<_>::Ok(self.dispatcher.answer(part, worker, step).await)).await

@@ -14,14 +14,16 @@ use super::link::{Link, other_version, unreachable};
 use super::queue::Queue;
 use super::remote_file::RemoteFile;
 use crate::analyze::DetectionTask;
+use crate::detectors::DetectorLoader;
 use crate::error::{Code, Result, blocking};
 use crate::hub::Hub;
 use crate::jobs::{JobKind, stopped};
 use crate::library::MediaKey;
 use crate::media::Index;
+use crate::models::detector::ARCHITECTURES;
 use crate::propagate::PropagationTask;
 use crate::protocol::Binary;
-use crate::runtime::{Cache, ModelPool, Priority, Scheduler, WeightStore};
+use crate::runtime::{Cache, ModelPool, ModelStamp, Priority, Scheduler, WeightStore};
 use crate::settings::Settings;
 use crate::tasks::{Task, TaskContext};
 
@@ -34,6 +36,7 @@ pub struct Worker {
     link: Link,
     queue: Queue,
     models: Arc<ModelPool>,
+    detectors: Arc<DetectorLoader>,
     scheduler: Arc<Scheduler>,
     indexes: Cache<MediaKey, Index>,
 }
@@ -54,7 +57,11 @@ impl Worker {
         });
         let (scheduler, indexes) =
             (Arc::new(Scheduler::new(1)), Cache::new("indexes", settings.index_cache_mb.bytes()));
-        Ok(Self { id: crate::ids::new_id(), link, queue, models, scheduler, indexes })
+        // Loading a model outlives the part that asked for it, so nothing stops these calls.
+        let caller = BlockingCaller { link: link.clone(), runtime: Handle::current(), stop: CancellationToken::new() };
+        let detectors =
+            Arc::new(DetectorLoader::new(models.clone(), ARCHITECTURES, move |model| caller.read_detector(model)));
+        Ok(Self { id: crate::ids::new_id(), link, queue, models, detectors, scheduler, indexes })
     }
 
     pub async fn run(&self, shutdown: &CancellationToken) {
@@ -142,6 +149,7 @@ impl Worker {
         let (models, scheduler, part, id) =
             (self.models.clone(), self.scheduler.clone(), part.clone(), self.id.clone());
         let context = TaskContext {
+            detectors: self.detectors.clone(),
             models,
             scheduler,
             runtime: Handle::current(),
@@ -186,6 +194,19 @@ struct BlockingCaller {
 }
 
 impl BlockingCaller {
+    /// The stored file of an uploaded detector.
+    fn read_detector(&self, model: &ModelStamp) -> Result<Vec<u8>> {
+        let mut file = Vec::new();
+        loop {
+            let block: Binary =
+                self.call(&Call::ReadDetector { model: model.clone(), first_byte: file.len() as u64 })?;
+            if block.0.is_empty() {
+                return Ok(file);
+            }
+            file.extend_from_slice(&block.0);
+        }
+    }
+
     fn call<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
         self.runtime.block_on(self.stop.run_until_cancelled(insist(&self.link, call))).unwrap_or_else(|| Err(stopped()))
     }

@@ -7,19 +7,20 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Live;
+use super::detector::SourceDetector;
 use super::recorder::Entry;
 use super::source::{Frame, Source, Target};
-use crate::analyze::{Detector, ResultBuilder, detect, input_size};
+use crate::analyze::ResultBuilder;
+use crate::detectors::detect;
 use crate::error::Result;
 use crate::hub::Kind;
 use crate::layers::OutputObject;
 use crate::media::Picture;
+use crate::models::detector::Detector;
 use crate::models::sam2::{MemoryBank, Resolution};
 use crate::propagate::MaskTracker;
 use crate::protocol::{LiveResult, MovingObject, Track};
 use crate::runtime::{Priority, Work};
-
-const MODEL_RETRY: Duration = Duration::from_secs(30);
 
 /// What is remembered from frame to frame.
 #[derive(Default)]
@@ -36,34 +37,31 @@ struct LivePipeline {
 /// An object, after its velocity.
 type Moving = ([f32; 4], OutputObject);
 
-impl<D: Detector> Live<D> {
+impl Live {
     /// Returns once the source is closing and its last frame is done. Without a detector, a source
     /// is still shown and recorded.
     pub(super) async fn analyse(&self, source: &Arc<Source>) {
-        let load = async {
-            loop {
-                match self.analyzer.services.models.get::<D>(&self.analyzer.model_name).await {
-                    Ok(detector) => return detector,
-                    Err(error) => source.warn(error, None),
-                }
-                tokio::time::sleep(MODEL_RETRY).await;
-            }
-        };
-        let detector =
-            tokio::select! { biased; detector = load => detector, () = source.closing.cancelled() => return };
         let (mut frames, mut pipeline) = (source.newest.subscribe(), LivePipeline::default());
+        let mut chosen = SourceDetector::default();
         while !self.shutdown.is_cancelled() {
-            if !source.has_waiting_frame() {
-                tokio::select! { biased; _ = frames.changed() => continue, () = source.closing.cancelled() => return }
+            let has_changed = tokio::select! {
+                biased;
+                has_changed = chosen.refresh(&self.services.detectors, source) => has_changed,
+                () = source.closing.cancelled() => return,
+            };
+            if has_changed {
+                pipeline.tracking = None;
             }
+            let Some(detector) = chosen.current.clone().filter(|_| source.has_waiting_frame()) else {
+                tokio::select! { biased; _ = frames.changed() => continue, () = source.closing.cancelled() => return }
+            };
             // The frame is taken only once it has the cores, so it never ages in the queue.
-            let (detector, watched) = (detector.clone(), source.clone());
+            let watched = source.clone();
             let step = move || {
                 let seen = watched.take_newest().map(|frame| (pipeline.look(&*detector, &watched, &frame), frame));
                 Ok((pipeline, seen))
             };
-            let outcome =
-                self.analyzer.services.scheduler.run(Work::new(Priority::Stream, self.shutdown.clone()), step).await;
+            let outcome = self.services.scheduler.run(Work::new(Priority::Stream, self.shutdown.clone()), step).await;
             pipeline = match outcome {
                 Ok(((pipeline, Some((Ok(objects), frame))), timing)) => {
                     announce(source, &frame, objects, timing.computing).await;
@@ -111,7 +109,7 @@ async fn announce(source: &Source, frame: &Frame, objects: Vec<Moving>, computin
 }
 
 impl LivePipeline {
-    fn look(&mut self, detector: &impl Detector, source: &Source, frame: &Frame) -> Result<Vec<Moving>> {
+    fn look(&mut self, detector: &dyn Detector, source: &Source, frame: &Frame) -> Result<Vec<Moving>> {
         const LONGEST_STEP_SECS: f64 = 60.0;
         let (settings, targets) = {
             let state = source.state.lock();
@@ -119,7 +117,7 @@ impl LivePipeline {
         };
         let size = frame.pixels.size();
         frame.pixels.with_picture(|picture| {
-            let (width, height) = input_size(size, settings.short_side);
+            let (width, height) = detector.input_size(size, settings.short_side);
             let detections = detect(detector, &picture.render(width, height)?, size, settings.labels.as_deref())?;
             let step_secs = self
                 .last_time_secs

@@ -1,13 +1,12 @@
 //! Turns a recorded segment and its journal into media with a layer.
 
-use std::sync::Arc;
-
 use rusqlite::{Connection, params};
 use serde_json::json;
 
 use super::journal::{self, Found};
 use super::retention::Retention;
-use crate::analyze::{Analyzer, interpolated};
+use super::source::Source;
+use crate::analyze::interpolated;
 use crate::error::{Code, Result};
 use crate::layers::{DETECTION_PASS, Layer, ModelOutput};
 use crate::library::Media;
@@ -16,26 +15,29 @@ use crate::protocol::Recorded;
 use crate::runtime::ModelStamp;
 use crate::settings::Settings;
 use crate::store::{Folder, Store};
+use crate::tasks::Services;
 
 /// Boxes are not interpolated between results further apart than this.
 const MAX_INTERPOLATED_SECS: f64 = 2.0;
 
 pub struct Archive {
-    analyzer: Arc<Analyzer>,
+    services: Services,
     retention: Retention,
 }
 
 impl Archive {
-    pub fn new(settings: &Settings, analyzer: Arc<Analyzer>) -> Self {
-        Self { analyzer, retention: Retention::new(settings) }
+    pub fn new(settings: &Settings, services: Services) -> Self {
+        Self { services, retention: Retention::new(settings) }
     }
 
     pub fn store(&self) -> &Store {
-        &self.analyzer.services.store
+        &self.services.store
     }
 
-    pub fn model(&self) -> ModelStamp {
-        self.analyzer.services.models.stamp(&self.analyzer.model_name)
+    /// The weights that a source's detector has now, if it exists.
+    pub fn model_of(&self, source: &Source) -> Option<ModelStamp> {
+        let name = source.state.lock().settings.model.clone();
+        self.services.detectors.known_stamp(name.as_deref())
     }
 
     pub fn recover(&self, segments: &[String]) {
@@ -47,7 +49,7 @@ impl Archive {
     }
 
     pub fn enforce_retention(&self) {
-        if let Err(error) = self.retention.enforce(self.store(), &self.analyzer.services.layers) {
+        if let Err(error) = self.retention.enforce(self.store(), &self.services.layers) {
             tracing::error!(%error, "old recordings could not be deleted");
         }
     }
@@ -80,7 +82,7 @@ impl Archive {
         let mut recorded = Recorded { media: Some(id.to_owned()), layer: None };
         let add_layer = |db: &Connection, media: &Media, index: &Index| {
             let layer = Layer {
-                model: Some(header.model),
+                model: header.model,
                 settings: Some(json!(header.settings)),
                 ..Layer::new(media, "Live analysis")
             };
@@ -90,7 +92,7 @@ impl Archive {
             recorded.layer = Some(layer.id);
             Ok(())
         };
-        self.analyzer.services.library.adopt(id, format!("{} {}.mkv", header.source, header.started_at), add_layer)?;
+        self.services.library.adopt(id, format!("{} {}.mkv", header.source, header.started_at), add_layer)?;
         Ok(recorded)
     }
 }

@@ -17,7 +17,8 @@ use crate::runtime::ModelStamp;
 pub struct Header {
     pub source: String,
     pub started_at: String,
-    pub model: ModelStamp,
+    /// `None` while the source has no detector.
+    pub model: Option<ModelStamp>,
     pub settings: LiveSettings,
 }
 

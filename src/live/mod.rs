@@ -5,18 +5,19 @@
 
 mod analysis;
 mod archive;
+mod detector;
 mod feeds;
 mod journal;
 mod question;
 mod recorder;
 mod requests;
 mod retention;
+mod settings;
 mod source;
 mod stats;
 mod streams;
 
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -32,18 +33,19 @@ use self::recorder::Recorder;
 pub use self::requests::Sender;
 use self::source::{Feed, Source};
 use self::streams::Hosts;
-use crate::analyze::{Analyzer, Detector};
+use crate::analyze::Presets;
 use crate::chat::Chat;
 use crate::error::{Result, blocking, fail};
 use crate::hub::{Hub, Kind, Snapshot};
-use crate::models::detr::Detr;
 use crate::protocol::{LiveSettings, LiveSource, LiveSources, Nothing, Recorded, SourceChanged, Topic};
 use crate::settings::Settings;
+use crate::tasks::Services;
 
 const RETENTION_INTERVAL: Duration = Duration::from_secs(60);
 
-pub struct Live<D = Detr> {
-    analyzer: Arc<Analyzer>,
+pub struct Live {
+    services: Services,
+    presets: Arc<Presets>,
     chat: Arc<Chat>,
     hub: Arc<Hub>,
     archive: Arc<Archive>,
@@ -58,13 +60,18 @@ pub struct Live<D = Detr> {
     /// That of `resume`'s caller, since the runtime of the socket that opens a source ends sooner.
     runtime: OnceLock<Handle>,
     shutdown: CancellationToken,
-    detector: PhantomData<fn() -> D>,
 }
 
-impl<D: Detector> Live<D> {
-    pub fn new(settings: &Settings, analyzer: Arc<Analyzer>, chat: Arc<Chat>, hub: Arc<Hub>) -> Result<Self> {
+impl Live {
+    pub fn new(
+        settings: &Settings,
+        services: Services,
+        presets: Arc<Presets>,
+        chat: Arc<Chat>,
+        hub: Arc<Hub>,
+    ) -> Result<Self> {
         Ok(Self {
-            archive: Arc::new(Archive::new(settings, analyzer.clone())),
+            archive: Arc::new(Archive::new(settings, services.clone())),
             hosts: Hosts::new(&settings.live_hosts)?,
             mask_model_name: settings.segment_model.clone(),
             segment_length: settings.recording_segment_secs.secs(),
@@ -73,8 +80,8 @@ impl<D: Detector> Live<D> {
             changing: Default::default(),
             runtime: OnceLock::new(),
             shutdown: CancellationToken::new(),
-            detector: PhantomData,
-            analyzer,
+            services,
+            presets,
             chat,
             hub,
         })
@@ -83,7 +90,7 @@ impl<D: Detector> Live<D> {
     /// Keeps the recordings that a crash interrupted, and pulls the stored streams again. Call it
     /// before any source opens.
     pub fn resume(self: &Arc<Self>) -> Result<()> {
-        let (archive, interrupted) = (self.archive.clone(), self.analyzer.services.store.journals()?);
+        let (archive, interrupted) = (self.archive.clone(), self.services.store.journals()?);
         self.runtime.get_or_init(Handle::current).spawn(async move {
             let recovering = archive.clone();
             drop(spawn_blocking(move || recovering.recover(&interrupted)).await);
@@ -93,7 +100,7 @@ impl<D: Detector> Live<D> {
                 tokio::time::sleep(RETENTION_INTERVAL).await;
             }
         });
-        for (name, url, settings) in self.analyzer.services.store.read(streams::all)? {
+        for (name, url, settings) in self.services.store.read(streams::all)? {
             self.start(name, Feed::Stream(url), settings);
         }
         Ok(())
@@ -157,7 +164,7 @@ impl<D: Detector> Live<D> {
             let (live, fed) = (self.clone(), source.clone());
             let feeding = blocking(move || {
                 let _closes_with_it = fed.closing.clone().drop_guard();
-                feeds::run(&fed, &live.hosts, &live.analyzer.services.library)
+                feeds::run(&fed, &live.hosts, &live.services.library)
             });
             let beside = async {
                 tokio::join!(stats::report(&source), source.show_pictures(), question::answer(&source, &self.chat))

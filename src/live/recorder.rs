@@ -14,6 +14,7 @@ use crate::hub::Kind;
 use crate::layers::OutputObject;
 use crate::media::live::{Recording, Sample};
 use crate::protocol::Recorded;
+use crate::runtime::ModelStamp;
 
 /// Past this, a source waits for the disk rather than losing a frame.
 pub const BACKLOG_FRAMES: usize = 128;
@@ -34,6 +35,7 @@ pub enum Entry {
 struct Segment {
     id: String,
     journal: Journal,
+    model: Option<ModelStamp>,
     /// Every frame in this range is in the file, in this order.
     serials: Range<u64>,
     last_time_secs: f64,
@@ -165,7 +167,8 @@ impl<'a> Recorder<'a> {
             is_recorded
                 && segment.serials.end == serial
                 && recording.coding == sample.coding
-                && !(sample.is_key && is_due)
+                // A layer names one detector, so a change of it starts a segment.
+                && !(sample.is_key && (is_due || segment.model != self.archive.model_of(self.source)))
         };
         if self.open.as_ref().is_some_and(belongs) {
             return self.append(&sample);
@@ -193,13 +196,19 @@ impl<'a> Recorder<'a> {
         let header = Header {
             source: self.source.name.clone(),
             started_at: jiff::Timestamp::now().strftime("%Y-%m-%d %H.%M.%S UTC").to_string(),
-            model: self.archive.model(),
+            model: self.archive.model_of(self.source),
             settings: self.source.state.lock().settings.clone(),
         };
         store.check_space(0)?;
         let journal = Journal::start(store.create_journal(&id)?, &header)?;
-        let segment =
-            Segment { id, journal, serials: serial..serial, last_time_secs: first.time_secs, started: Instant::now() };
+        let segment = Segment {
+            id,
+            journal,
+            model: header.model,
+            serials: serial..serial,
+            last_time_secs: first.time_secs,
+            started: Instant::now(),
+        };
         match store.create_original(&segment.id).and_then(|file| Recording::start(file, first)) {
             Ok(recording) => self.open = Some((segment, recording)),
             Err(error) => {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Live;
+use super::settings::settle;
 use super::source::{Feed, Source, Target};
 use super::streams::{self, StreamUrl};
-use crate::analyze::{Detector, Preset};
 use crate::error::{Code, Result, blocking, fail};
 use crate::layers::checked_text;
 use crate::mask::checked_prompt;
@@ -16,12 +16,10 @@ use crate::protocol::{
     FollowLive, Following, FramePrompt, LiveFrame, LiveSettings, LiveSource, OpenLive, Recorded, Track, UpdateLive,
 };
 
-const DEFAULT_PRESET: &str = "fast";
 const DEFAULT_LABEL: &str = "object";
 const MAX_NAME_CHARACTERS: usize = 64;
 /// So that its topics' names fit.
 const MAX_NAME_BYTES: usize = 240;
-const MAX_QUESTION_CHARACTERS: usize = 2000;
 /// Each costs about as much time as a detection.
 const MAX_TARGETS: usize = 4;
 /// For the disk to take a frame, or for a source of the same name to close.
@@ -42,9 +40,9 @@ impl Drop for Sender {
     }
 }
 
-impl<D: Detector> Live<D> {
+impl Live {
     pub async fn open(self: &Arc<Self>, request: OpenLive) -> Result<(LiveSource, Option<Sender>)> {
-        let OpenLive { name, url, media, repeats, preset, threshold, labels, record, question } = request;
+        let OpenLive { name, url, media, repeats, preset, model, threshold, labels, record, question } = request;
         let is_forbidden = |character: char| character == '/' || character.is_control();
         if name.trim().is_empty()
             || name.chars().count() > MAX_NAME_CHARACTERS
@@ -60,8 +58,8 @@ impl<D: Detector> Live<D> {
                 self.hosts.check(&url).map(|()| Feed::Stream(url))?
             }
             (None, Some(media), repeats) => {
-                let media = self.analyzer.services.library.get(&media).await?;
-                self.analyzer.services.library.source(&media)?;
+                let media = self.services.library.get(&media).await?;
+                self.services.library.source(&media)?;
                 if media.frames < 2 {
                     fail!(BadRequest, "only a video can be replayed");
                 }
@@ -69,8 +67,8 @@ impl<D: Detector> Live<D> {
             }
             _ => fail!(BadRequest, "give `url`, or `media` with or without `loop`, or neither for a camera"),
         };
-        let wanted = UpdateLive { name: name.clone(), preset, threshold, labels, record, question };
-        let settings = self.settle(None, &wanted).await?;
+        let wanted = UpdateLive { name: name.clone(), preset, model, threshold, labels, record, question };
+        let settings = settle(&self.presets, None, &wanted).await?;
 
         if let Some(older) = self.find(&name).ok().filter(|older| older.closing.is_cancelled()) {
             tokio::time::timeout(MAX_WAIT, older.ended.wait()).await.map_err(|_| closing(&name))?;
@@ -91,7 +89,7 @@ impl<D: Detector> Live<D> {
         let source = self.find_open(&request.name)?;
         let _updating = source.updating.lock().await;
         let current = source.state.lock().settings.clone();
-        let settings = self.settle(Some(current), &request).await?;
+        let settings = settle(&self.presets, Some(current), &request).await?;
         let _changing = self.changing.lock().await;
         if source.closing.is_cancelled() {
             return Err(closing(&source.name));
@@ -101,55 +99,11 @@ impl<D: Detector> Live<D> {
         Ok(source.describe())
     }
 
-    /// The checked settings that `wanted` makes of the current ones.
-    async fn settle(&self, current: Option<LiveSettings>, wanted: &UpdateLive) -> Result<LiveSettings> {
-        let (record, question) =
-            current.as_ref().map_or((false, None), |current| (current.record, current.question.clone()));
-        let (name, preset) = match (current, wanted.preset.clone()) {
-            (None, name) => self.analyzer.preset(name.unwrap_or_else(|| DEFAULT_PRESET.to_owned())).await?,
-            (Some(LiveSettings { preset, short_side, threshold, labels, .. }), None) => {
-                (preset, Preset { short_side, threshold, labels, stride: None, detections_per_sec: None })
-            }
-            (Some(current), Some(name)) => {
-                // What differs from the preset that it had is the user's own choice, and stays.
-                let old = self.analyzer.preset(current.preset).await.ok().map(|(_, old)| old);
-                let (name, mut new) = self.analyzer.preset(name).await?;
-                if old.as_ref().is_none_or(|old| old.threshold != current.threshold) {
-                    new.threshold = current.threshold;
-                }
-                if old.is_none_or(|old| old.labels != current.labels) {
-                    new.labels = current.labels;
-                }
-                (name, new)
-            }
-        };
-        let preset = Preset {
-            threshold: wanted.threshold.unwrap_or(preset.threshold),
-            labels: wanted.labels.clone().or(preset.labels).filter(|labels| !labels.is_empty()),
-            ..preset
-        };
-        preset.check()?;
-        self.analyzer.check_labels(preset.labels.as_deref()).await?;
-        let question = wanted.question.clone().or(question).filter(|question| !question.trim().is_empty());
-        if question.as_ref().is_some_and(|question| question.chars().count() > MAX_QUESTION_CHARACTERS) {
-            fail!(BadRequest, "a `question` has at most {MAX_QUESTION_CHARACTERS} characters");
-        }
-        let Preset { short_side, threshold, labels, .. } = preset;
-        Ok(LiveSettings {
-            preset: name,
-            short_side,
-            threshold,
-            labels,
-            record: wanted.record.unwrap_or(record),
-            question,
-        })
-    }
-
     /// Stores a stream, or without `settings` forgets it.
     async fn store(&self, name: &str, feed: &Feed, settings: Option<&LiveSettings>) -> Result<()> {
         let Feed::Stream(url) = feed else { return Ok(()) };
         let (store, name, url, settings) =
-            (self.analyzer.services.store.clone(), name.to_owned(), url.clone(), settings.cloned());
+            (self.services.store.clone(), name.to_owned(), url.clone(), settings.cloned());
         blocking(move || streams::save(&store, &name, &url, settings.as_ref())).await
     }
 
@@ -167,7 +121,7 @@ impl<D: Detector> Live<D> {
             if !(0.0..f64::INFINITY).contains(&time) {
                 fail!(BadRequest, "`time` must be a number of seconds, zero or more");
             }
-            FramePixels::from_jpeg(image.0, self.analyzer.services.library.limits)
+            FramePixels::from_jpeg(image.0, self.services.library.limits)
         };
         let pixels = check().inspect_err(|_| source.stats.lock().failed += 1)?;
         let _intake = source.intake.lock().await;
@@ -193,7 +147,7 @@ impl<D: Detector> Live<D> {
         };
         checked_prompt(points.as_deref().unwrap_or_default(), bounds, size)?;
         let label = checked_text("label", label.as_deref().unwrap_or(DEFAULT_LABEL))?.to_owned();
-        let model = self.analyzer.services.models.get::<Sam2>(&self.mask_model_name).await?;
+        let model = self.services.models.get::<Sam2>(&self.mask_model_name).await?;
         source.change(|state| {
             if state.targets.len() >= MAX_TARGETS {
                 fail!(Overloaded, "a live source follows at most {MAX_TARGETS} objects; use `live.unfollow` first");
@@ -215,7 +169,7 @@ impl<D: Detector> Live<D> {
     }
 
     /// The source takes no more frames once this returns. Its future ends when the last segment is media.
-    pub async fn close(&self, name: &str) -> Result<impl Future<Output = Result<Recorded>> + use<D>> {
+    pub async fn close(&self, name: &str) -> Result<impl Future<Output = Result<Recorded>> + use<>> {
         let _changing = self.changing.lock().await;
         let source = self.find(name)?;
         self.store(name, &source.feed, None).await?;

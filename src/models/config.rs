@@ -14,7 +14,15 @@ type Fields = Map<String, Value>;
 const PLAIN_STRIDE: u64 = 32;
 
 pub fn read_config<T: DeserializeOwned>(folder: &Path) -> Result<T> {
-    let config = in_published_form(super::read_json(folder, "config.json")?)?;
+    parse(in_published_form(super::read_json(folder, "config.json")?)?)
+}
+
+/// For the keys that mean the same in every architecture, so that an unknown one is not refused for its other keys.
+pub fn read_shared_config<T: DeserializeOwned>(folder: &Path) -> Result<T> {
+    parse(with_labels(super::read_json(folder, "config.json")?))
+}
+
+fn parse<T: DeserializeOwned>(config: Fields) -> Result<T> {
     serde_path_to_error::deserialize(Value::Object(config)).map_err(|error| Error::msg(format!("config.json: {error}")))
 }
 
@@ -27,9 +35,13 @@ fn in_published_form(mut config: Fields) -> Result<Fields> {
         move_rope_theta(text_config, "rope_theta", "default")?;
     }
     move_backbone(&mut config)?;
-    // The labels are left out where they have this default value.
+    Ok(with_labels(config))
+}
+
+/// The labels are left out where they have this default value.
+fn with_labels(mut config: Fields) -> Fields {
     config.entry("id2label").or_insert_with(|| json!({ "0": "LABEL_0", "1": "LABEL_1" }));
-    Ok(config)
+    config
 }
 
 /// Another kind of rotation than `rope_type` has the same tensors, so it would load and answer wrongly.

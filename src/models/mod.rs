@@ -1,9 +1,10 @@
 //! Networks on candle, written over the layers in `nn`.
 
 mod config;
+pub mod detector;
 pub mod detr;
 mod mlp;
-mod pixels;
+pub mod pixels;
 mod placed_attention;
 mod positions;
 pub mod sam2;

@@ -14,10 +14,15 @@ pub struct Statistics {
 pub const IMAGENET: Statistics = Statistics { mean: [0.485, 0.456, 0.406], deviation: [0.229, 0.224, 0.225] };
 
 impl Statistics {
+    /// A level from 0 to 255 is multiplied by the first, and the second is added.
+    pub fn gain_and_offset(&self, channel: usize) -> (f32, f32) {
+        (1.0 / (255.0 * self.deviation[channel]), -self.mean[channel] / self.deviation[channel])
+    }
+
     /// The picture as `[pixels, 3]`.
     pub fn standardize(&self, picture: &RgbImage) -> Result<Tensor> {
-        let gains = self.deviation.map(|deviation| 1.0 / (255.0 * deviation));
-        let offsets = [0, 1, 2].map(|channel| -self.mean[channel] / self.deviation[channel]);
+        let gains = [0, 1, 2].map(|channel| self.gain_and_offset(channel).0);
+        let offsets = [0, 1, 2].map(|channel| self.gain_and_offset(channel).1);
         if !device().is_cpu() {
             // A quarter of the bytes to send.
             let levels =

@@ -18,6 +18,8 @@ pub struct OpenLive {
     #[serde(rename = "loop")]
     pub repeats: Option<bool>,
     pub preset: Option<String>,
+    /// A detector's name. By default, the preset's.
+    pub model: Option<String>,
     pub threshold: Option<f64>,
     pub labels: Option<Vec<String>>,
     pub record: Option<bool>,
@@ -35,12 +37,14 @@ impl std::fmt::Debug for Secret {
     }
 }
 
-/// What is left out stays as it is. A `preset` changes only the threshold and labels that came from the last one.
+/// What is left out stays as it is. A `preset` changes only the model, threshold and labels that came from the last one.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UpdateLive {
     pub name: String,
     pub preset: Option<String>,
+    /// A detector's name. Empty for the server's default.
+    pub model: Option<String>,
     pub threshold: Option<f64>,
     /// Empty for all.
     pub labels: Option<Vec<String>>,
@@ -97,6 +101,9 @@ pub enum SourceState {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LiveSettings {
     pub preset: String,
+    /// Absent for the server's default detector.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub short_side: u32,
     pub threshold: f64,
     #[serde(skip_serializing_if = "Option::is_none")]

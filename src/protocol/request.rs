@@ -218,6 +218,8 @@ pub struct Analyze {
     pub media: Option<String>,
     pub job: Option<String>,
     pub preset: Option<String>,
+    /// A detector's name. By default, the preset's.
+    pub model: Option<String>,
     /// In seconds, compared with frames' times. `end` is exclusive.
     pub start: Option<f64>,
     pub end: Option<f64>,

@@ -21,22 +21,30 @@ const MARKER_EXTENSION: &str = "changing";
 pub enum Folder {
     Originals,
     Renditions,
+    /// Its files are named for detectors, and have no rows.
+    Detectors,
 }
 
 impl Folder {
-    const ALL: [Self; 2] = [Self::Originals, Self::Renditions];
+    const OF_MEDIA: [Self; 2] = [Self::Originals, Self::Renditions];
+
+    /// Its path in a data folder.
+    pub fn inside(self, root: &Path) -> PathBuf {
+        root.join(self.name())
+    }
 
     fn name(self) -> &'static str {
         match self {
             Self::Originals => "originals",
             Self::Renditions => "renditions",
+            Self::Detectors => "detectors",
         }
     }
 }
 
 impl Store {
     pub fn path(&self, folder: Folder, media: &str) -> PathBuf {
-        self.root.join(folder.name()).join(media)
+        folder.inside(&self.root).join(media)
     }
 
     /// A file that disappears unless it is passed to `keep`.
@@ -48,7 +56,7 @@ impl Store {
     pub fn keep(&self, staged: NamedTempFile, folder: Folder, media: &str) -> Result<()> {
         staged.as_file().sync_all()?;
         staged.persist(self.path(folder, media)).map_err(|failure| failure.error)?;
-        Ok(File::open(self.root.join(folder.name()))?.sync_all()?)
+        Ok(File::open(folder.inside(&self.root))?.sync_all()?)
     }
 
     /// Runs `change`, then removes the media's files if it has no row, even after a crash.
@@ -81,7 +89,8 @@ impl Store {
     }
 
     pub(super) fn recover_files(&self) -> Result<()> {
-        for name in Folder::ALL.map(Folder::name).into_iter().chain([STAGING, super::journals::JOURNALS]) {
+        let others = [Folder::Detectors.name(), STAGING, super::journals::JOURNALS];
+        for name in Folder::OF_MEDIA.map(Folder::name).into_iter().chain(others) {
             DirBuilder::new().recursive(true).mode(0o700).create(self.root.join(name))?;
         }
         for entry in self.root.join(STAGING).read_dir()? {
@@ -100,7 +109,7 @@ impl Store {
 
     fn remove_files_without_row(&self, media: &str) -> Result<()> {
         if !self.has_media(media)? {
-            Folder::ALL.into_iter().try_for_each(|folder| self.remove_file(folder, media))?;
+            Folder::OF_MEDIA.into_iter().try_for_each(|folder| self.remove_file(folder, media))?;
         }
         Ok(())
     }

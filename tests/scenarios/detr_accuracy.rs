@@ -1,6 +1,6 @@
 //! Detections against Python `transformers`, from `tests/reference/detr.py`.
 
-use framewire::analyze::detect;
+use framewire::detectors::detect;
 use framewire::models::detr::Detr;
 use framewire::nn::Precision;
 use framewire::tracking::iou;

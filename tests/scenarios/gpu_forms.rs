@@ -3,7 +3,7 @@
 #[cfg(feature = "cuda")]
 mod fused;
 
-use framewire::analyze::detect;
+use framewire::detectors::detect;
 use framewire::mask::Runs;
 use framewire::models::detr::Detr;
 use framewire::models::sam2::{Prompt, Resolution, Sam2};

@@ -1,17 +1,16 @@
 //! Live sources with a detector that reads each frame's number, and stops at a barrier.
 
-use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use framewire::analyze::Detector;
+use framewire::analyze::Presets;
 use framewire::app::App;
+use framewire::detectors::Detectors;
 use framewire::hub::{Event, Fanout, Outbox, Sink, Subscription};
 use framewire::live::Live;
-use framewire::models::detr::Found;
-use framewire::nn::Precision;
+use framewire::models::detector::{Architecture, Detector, Found};
 use framewire::protocol::{Binary, Encoding, LiveFrame, OpenLive, Origin, Recorded, Secret};
-use framewire::runtime::Model;
+use framewire::tasks::Services;
 use image::RgbImage;
 
 use crate::support::*;
@@ -29,15 +28,20 @@ const DEADLINE: Duration = Duration::from_secs(120);
 
 struct Scripted([String; 1]);
 
-impl Model for Scripted {
-    fn load(_: &Path, _: Precision) -> candle_core::Result<Self> {
-        Ok(Self(["number".into()]))
-    }
-}
+const SCRIPTED: &[Architecture] = &[Architecture {
+    class: "Scripted",
+    kind: "scripted",
+    threshold: 0.8,
+    load: |_, _| Ok(Arc::new(Scripted(["number".into()]))),
+}];
 
 impl Detector for Scripted {
     fn labels(&self) -> &[String] {
         &self.0
+    }
+
+    fn input_size(&self, (width, height): (u32, u32), short_side: u32) -> (u32, u32) {
+        (width * short_side / height, short_side)
     }
 
     /// The box starts at half the frame's number.
@@ -57,7 +61,7 @@ impl Detector for Scripted {
 
 struct Rig {
     app: App,
-    live: Arc<Live<Scripted>>,
+    live: Arc<Live>,
     outbox: Arc<Outbox>,
     events: Events,
     _subscriptions: [Subscription; 2],
@@ -77,7 +81,13 @@ impl Rig {
     fn new(hosts: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let app = app(folder.path(), &[("detect_model", folder.path().to_str().unwrap()), ("live_hosts", hosts)]);
-        let live = Arc::new(Live::new(&app.settings, app.analyzer.clone(), app.chat.clone(), app.hub.clone()).unwrap());
+        std::fs::write(folder.path().join("config.json"), r#"{"architectures": ["Scripted"]}"#).unwrap();
+        let detectors =
+            Detectors::new(&app.settings, SCRIPTED, app.store.clone(), app.models.clone(), app.scheduler.clone());
+        let detectors = Arc::new(detectors.unwrap());
+        let presets = Arc::new(Presets { store: app.store.clone(), detectors: detectors.clone() });
+        let services = Services { detectors, ..app.analyzer.services.clone() };
+        let live = Arc::new(Live::new(&app.settings, services, presets, app.chat.clone(), app.hub.clone()).unwrap());
         let outbox = app.hub.outbox(Encoding::Json, &Fanout::spawn(), None);
         let _subscriptions =
             ["live/a", "live/b"].map(|topic| app.hub.subscribe(topic, &outbox, None, None, |_: &_| Ok(None)).unwrap());

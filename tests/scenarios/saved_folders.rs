@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use candle_core::{Device, Tensor, safetensors};
+use framewire::models::detector::Detector;
 use framewire::models::detr::Detr;
 use framewire::models::sam2::{Prompt, Resolution, Sam2};
 use tempfile::TempDir;
@@ -62,7 +63,7 @@ fn a_saved_detector_finds_the_same_objects_under_either_set_of_tensor_names() {
 
     let [expected, saved, renamed] = [published.as_path(), saved.path(), renamed.path()].map(|folder| {
         let model = Detr::load(folder, exact_precision()).unwrap();
-        let found = model.detect(&picture(320)).unwrap();
+        let found = model.find(&picture(320)).unwrap();
         found.iter().map(|found| (model.labels[found.class].clone(), found.score, found.bounds)).collect::<Vec<_>>()
     });
     assert!(expected.iter().any(|(_, score, _)| *score > 0.5), "{expected:?}");

@@ -3,8 +3,8 @@
 mod resnet;
 mod transformer;
 
-use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use candle_core::{Result, bail};
 use image::RgbImage;
@@ -12,10 +12,19 @@ use serde::Deserialize;
 
 use self::resnet::ResNet;
 use self::transformer::Transformer;
+use super::detector::{Architecture, Detector, DetectorConfig, Found, corners};
 use super::mlp::Mlp;
 use super::pixels::{IMAGENET, calibration_picture};
 use crate::nn::{Activation, Checkpoint, Linear, Precision, Rows};
 
+pub const ARCHITECTURE: Architecture = Architecture {
+    class: "DetrForObjectDetection",
+    kind: "detr",
+    threshold: 0.8,
+    load: |folder, precision| Ok(Arc::new(Detr::load(folder, precision)?)),
+};
+
+const MAX_SIDE_PIXELS: f64 = 1333.0;
 const CALIBRATION_SIDE_PIXELS: u32 = 384;
 /// `transformers` 5 has these names for the same tensors, and saves them when `save_original_format` is off.
 const RENAMES: &[(&str, &str)] =
@@ -33,7 +42,6 @@ struct Config {
     decoder_layers: usize,
     decoder_attention_heads: usize,
     decoder_ffn_dim: usize,
-    id2label: HashMap<usize, String>,
 }
 
 pub struct Detr {
@@ -45,15 +53,6 @@ pub struct Detr {
     box_head: Mlp,
 }
 
-/// One query's answer.
-pub struct Found {
-    /// An index into `labels`.
-    pub class: usize,
-    pub score: f32,
-    /// Corners, as fractions of the picture's width and height. They may lie a little outside it.
-    pub bounds: [f32; 4],
-}
-
 impl Detr {
     pub fn load(folder: &Path, precision: Precision) -> Result<Self> {
         let config: Config = super::read_config(folder)?;
@@ -62,9 +61,7 @@ impl Detr {
             ("resnet101", false) => [3, 4, 23, 3],
             (other, _) => bail!("the backbone must be resnet50 or resnet101 without dilation, not {other}"),
         };
-        let labels: Vec<_> = (0..config.id2label.len())
-            .map(|class| config.id2label.get(&class).cloned().unwrap_or_else(|| class.to_string()))
-            .collect();
+        let labels = DetectorConfig::read(folder)?.labels();
         let checkpoint = Checkpoint::open(&folder.join("model.safetensors"))?.with_renames(RENAMES);
         let (root, width) = (checkpoint.root(precision), config.d_model);
         let (projection, bias) = root.affine("model.input_projection", &[width, resnet::OUTPUT_CHANNELS, 1, 1])?;
@@ -82,13 +79,27 @@ impl Detr {
             )?,
             labels,
         };
-        root.calibrate(|| model.detect(&calibration_picture(CALIBRATION_SIDE_PIXELS)))?;
+        root.calibrate(|| model.find(&calibration_picture(CALIBRATION_SIDE_PIXELS)))?;
         checkpoint.finish(|name| name.ends_with("num_batches_tracked"))?;
         Ok(model)
     }
+}
+
+impl Detector for Detr {
+    fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    /// By the rule of the checkpoint's own processor.
+    fn input_size(&self, (width, height): (u32, u32), short_side: u32) -> (u32, u32) {
+        let (short, long) = (f64::from(width.min(height)), f64::from(width.max(height)));
+        let wanted = f64::from(short_side).min(MAX_SIDE_PIXELS * short / long);
+        let (short, long) = ((wanted.round_ties_even() as u32).max(1), (wanted * long / short) as u32);
+        if width <= height { (short, long) } else { (long, short) }
+    }
 
     /// Every query's likeliest object, however unlikely.
-    pub fn detect(&self, picture: &RgbImage) -> Result<Vec<Found>> {
+    fn find(&self, picture: &RgbImage) -> Result<Vec<Found>> {
         let features = self.backbone.forward(
             &IMAGENET.standardize(picture)?,
             picture.height() as usize,
@@ -102,7 +113,7 @@ impl Detr {
             let (class, best) = logits[..self.labels.len()].iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
             let score = logits.iter().map(|logit| (logit - best).exp()).sum::<f32>().recip();
             let [x, y, width, height] = shape[..] else { return None };
-            Some(Found { class, score, bounds: [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0] })
+            Some(Found { class, score, bounds: corners([x, y, width, height]) })
         });
         Ok(found.collect())
     }

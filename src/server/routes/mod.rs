@@ -1,6 +1,7 @@
 //! The HTTP routes. This one table makes the router, the access rules and the OpenAPI document.
 
 mod annotations;
+mod detectors;
 mod jobs;
 mod layers;
 mod media;
@@ -21,6 +22,7 @@ use self::route::{Route, json};
 use super::{Node, callers, schemas, socket, web_app};
 use crate::analyze::{NamedPreset, Preset};
 use crate::app::App;
+use crate::detectors::DetectorInfo;
 use crate::error::{Code, Result, blocking};
 use crate::jobs::Job;
 use crate::layers::{Annotation, Counts, History, Layer, TrackSummary};
@@ -97,7 +99,10 @@ fn on_the_server() -> Vec<Route> {
         route!(POST openai::ROUTES[0], "Chat, as in OpenAI's API", openai::completions).takes(json::<ChatRequest>()).gives::<Value>(),
         route!(GET openai::ROUTES[1], "The chat models, as in OpenAI's API", openai::models).gives::<Value>(),
         route!(GET openai::ROUTES[2], "One chat model, as in OpenAI's API", openai::model).gives::<Value>(),
-        route!(GET "/v1/labels", "What the detector can find. It loads the model", presets::labels).needs(Role::Full).gives::<Vec<String>>(),
+        route!(GET "/v1/detectors", "The detectors that `model` can name", detectors::list).query::<Page>().gives::<Vec<DetectorInfo>>(),
+        route!(PUT "/v1/detectors/{name}", "Add or replace a detector, from an ONNX file", detectors::save).query::<detectors::SaveQuery>().takes(Other("application/octet-stream")).gives::<DetectorInfo>(),
+        route!(DELETE "/v1/detectors/{name}", "Delete an uploaded detector", detectors::delete),
+        route!(GET "/v1/labels", "What a detector can find. It loads the model", detectors::labels).needs(Role::Full).query::<detectors::LabelsQuery>().gives::<Vec<String>>(),
         route!(GET "/v1/presets", "The analysis presets", presets::list).query::<Page>().gives::<Vec<NamedPreset>>(),
         route!(PUT "/v1/presets/{name}", "Save a preset", presets::save).takes(json::<Preset>()).gives::<NamedPreset>(),
         route!(DELETE "/v1/presets/{name}", "Delete a saved preset", presets::delete),

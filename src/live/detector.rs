@@ -1,0 +1,51 @@
+//! The detector that a source's `model` names at each moment.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::source::Source;
+use crate::detectors::Detectors;
+use crate::error::Code;
+use crate::models::detector::Detector;
+use crate::runtime::ModelStamp;
+
+const MODEL_RETRY: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct SourceDetector {
+    /// The source's `model`, and how often the uploads had changed, when it was last looked up.
+    looked_up: Option<(Option<String>, u64)>,
+    pub current: Option<Arc<dyn Detector>>,
+    stamp: Option<ModelStamp>,
+    failed: Option<Instant>,
+}
+
+impl SourceDetector {
+    /// Looks the name up again if it may stand for something else by now. Returns whether the weights changed.
+    pub async fn refresh(&mut self, detectors: &Detectors, source: &Source) -> bool {
+        let name = source.state.lock().settings.model.clone();
+        let wanted = Some((name.clone(), detectors.uploads.changes()));
+        if self.looked_up == wanted && self.failed.is_none_or(|failed| failed.elapsed() < MODEL_RETRY) {
+            return false;
+        }
+        let is_same_name = self.looked_up.as_ref().is_some_and(|(old, _)| *old == name);
+        self.looked_up = wanted;
+        let stamp = detectors.stamp(name.as_deref()).await.ok();
+        if self.current.is_some() && stamp.is_some() && stamp == self.stamp {
+            return false;
+        }
+        match detectors.get(name.as_deref()).await {
+            Ok(detector) => {
+                if is_same_name && self.current.is_some() {
+                    source.warn(Code::Conflict.because("the detector was replaced, so tracks start again"), None);
+                }
+                (self.current, self.stamp, self.failed) = (Some(detector), stamp, None);
+            }
+            Err(error) => {
+                source.warn(error.during("nothing is being detected"), None);
+                (self.current, self.stamp, self.failed) = (None, None, Some(Instant::now()));
+            }
+        }
+        true
+    }
+}
