@@ -51,9 +51,12 @@ impl Live {
             };
             if has_changed {
                 pipeline.tracking = None;
+                // Loading takes time, in which the source may have been given yet another detector.
+                continue;
             }
             let Some(detector) = chosen.current.clone().filter(|_| source.has_waiting_frame()) else {
-                tokio::select! { biased; _ = frames.changed() => continue, () = source.closing.cancelled() => return }
+                tokio::select! { biased; _ = frames.changed() => {}, () = source.closing.cancelled() => return }
+                continue;
             };
             // The frame is taken only once it has the cores, so it never ages in the queue.
             let watched = source.clone();
