@@ -1,4 +1,4 @@
-//! An ONNX graph that takes a picture. Nothing else knows of `rten`.
+//! An ONNX graph that takes a picture. Nothing else calls `rten`.
 
 use std::fmt::Display;
 

@@ -34,8 +34,10 @@ impl<'a> Answer<'a> {
             return match only.shape[..] {
                 // Queries with two classes have six columns too, but their last is no whole number.
                 [1, _, 6] if rows.iter().all(|row| row[5].fract() == 0.0) => Some(Self::Ranked { rows }),
-                [1, _, columns @ 5..] if has_queries => Some(Self::ScoredQueries { values, classes: columns - 4 }),
-                [1, lines @ 5.., 1..] => Some(Self::Anchors { values, classes: lines - 4 }),
+                [1, _, columns] if has_queries && columns > 4 => {
+                    Some(Self::ScoredQueries { values, classes: columns - 4 })
+                }
+                [1, lines, count] if lines > 4 && count > 0 => Some(Self::Anchors { values, classes: lines - 4 }),
                 _ => None,
             };
         }
@@ -43,7 +45,7 @@ impl<'a> Answer<'a> {
         let [1, count, 4] = boxes.shape[..] else { return None };
         let (boxes, labels) = (boxes.values.as_chunks::<4>().0, named(&["labels", "logits", "pred_logits"])?);
         match (outputs.len(), &labels.shape[..], named(&["scores"])) {
-            (2, &[1, queries, classes @ 1..], None) if queries == count => {
+            (2, &[1, queries, classes], None) if queries == count && classes > 0 => {
                 Some(Self::Logits { logits: &labels.values, boxes, classes })
             }
             (3, &[1, listed], Some(scores)) if listed == count && scores.shape == labels.shape => {
