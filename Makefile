@@ -5,7 +5,7 @@ RUFF := target/test-venv/bin/ruff
 RUFF_FLAGS := --no-cache --line-length 120
 WEB_SOURCES := $(shell find web-demo/src web-demo/public -type f) $(addprefix web-demo/,.npmrc index.html package.json tsconfig.json vite.config.ts)
 
-.PHONY: run build test test-one test-consumers lint bench weights schemas
+.PHONY: run build test test-one test-consumers test-exporters lint bench weights schemas
 
 run: weights
 	$(BINARY) serve $(ARGS)
@@ -34,13 +34,19 @@ test-one: build
 test-consumers: build target/consumers-venv/installed
 	target/consumers-venv/bin/python tests/exports/train_ultralytics.py $(BINARY)
 
+# The exporters need PyTorch too. What they make is kept in EXPORTS, for the next run.
+EXPORTS ?= target/onnx-exports
+test-exporters: build target/exporters-venv/installed
+	target/exporters-venv/bin/python tests/detectors/export.py $(EXPORTS)
+	target/exporters-venv/bin/python tests/detectors/compare.py $(BINARY) $(EXPORTS)
+
 lint: web-demo/node_modules/.package-lock.json target/test-venv/installed
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check tests/fuzz/requests.rs tests/aarch64/lib.rs
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
 	$(RUFF) check $(RUFF_FLAGS) --select E4,E7,E9,F,B .
-	$(RUFF) check $(RUFF_FLAGS) --extend-select ANN tests/exports
-	$(RUFF) format $(RUFF_FLAGS) --check tests/exports
+	$(RUFF) check $(RUFF_FLAGS) --extend-select ANN tests/exports tests/detectors
+	$(RUFF) format $(RUFF_FLAGS) --check tests/exports tests/detectors
 	cd web-demo && npm run lint && npm run typecheck
 
 schemas: build
@@ -59,8 +65,9 @@ web-demo/dist/index.html: web-demo/node_modules/.package-lock.json $(WEB_SOURCES
 
 target/test-venv/installed: tests/requirements.txt
 target/consumers-venv/installed: tests/exports/requirements.txt
+target/exporters-venv/installed: tests/detectors/requirements.txt
 target/peers/venv/installed: loadtest/peers/requirements.txt
-target/test-venv/installed target/consumers-venv/installed target/peers/venv/installed:
+target/test-venv/installed target/consumers-venv/installed target/exporters-venv/installed target/peers/venv/installed:
 	scripts/install-tools test
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $^

@@ -78,6 +78,18 @@ fn server_with_clip(nats: &Nats) -> (Server, String, Socket) {
 }
 
 #[test]
+fn a_worker_fetches_an_uploaded_detector_from_the_server() {
+    let (nats, files) = (Nats::start(&[]), OnnxFiles::write());
+    let (server, media, mut socket) = server_with_clip(&nats);
+    let _worker = nats.worker(&[]);
+    assert_eq!(files.put(&server, "yolo", "mine").0, 200);
+    let queued = socket.call(json!({ "op": "analyze", "media": media, "model": "mine" })).unwrap();
+    socket.follow_job(&queued["job"]).unwrap();
+    assert_eq!(results(&server, &queued["layer"])[0]["objects"][0]["label"], "dog");
+    assert_eq!(metric(&server, "detections_total"), 0.0);
+}
+
+#[test]
 fn workers_give_a_single_machines_result_though_one_is_killed_and_nats_restarts() {
     let mut nats = Nats::start(&[]);
     let (server, media, mut socket) = server_with_clip(&nats);

@@ -11,6 +11,7 @@ mod clicks;
 mod cluster;
 mod command_line;
 mod damage;
+mod detectors;
 mod detr_accuracy;
 mod exports;
 mod frame_exactness;

@@ -193,3 +193,23 @@ fn the_token_comes_from_a_profile_a_variable_or_a_file() {
         assert_eq!(store_with(&[&common[..], &variables[..]].concat()).token.as_deref(), token, "{variables:?}");
     }
 }
+
+#[test]
+fn another_repository_stays_at_the_commit_of_its_first_use() {
+    let (commit, sha256) = ("c".repeat(40), TINY.files[0].sha256);
+    let head = bodiless(&format!(
+        "302 Found\r\nLocation: /large\r\nX-Repo-Commit: {commit}\r\nX-Linked-ETag: \"{sha256}\"\r\nX-Linked-Size: 11"
+    ));
+    let hub = ScriptedHub::start(&[head.as_str(), "200 OK\r\nContent-Length: 2\r\n\r\n{}", WHOLE_FILE]);
+    let cache = tempfile::tempdir().unwrap();
+    let store = hub.store(cache.path());
+    // The hub has no answers left for the second time.
+    for _ in 0..2 {
+        let folder = store.with_published("someone/model", None, |model| store.fetch(model, drop)).unwrap();
+        assert!(folder.ends_with(&commit));
+        assert_eq!(std::fs::read(folder.join("model.safetensors")).unwrap(), b"hello world");
+    }
+    for name in ["../model", "/etc", "a/b/c", "a/b?c"] {
+        assert_eq!(store.pin(name, None).err().map(|error| error.code), Some(crate::error::Code::BadRequest), "{name}");
+    }
+}

@@ -1,4 +1,5 @@
 pub mod clips;
+mod onnx;
 mod processes;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use image::RgbImage;
 pub use loadtest::{OutputInTime, Server, ffmpeg, photo};
 pub use serde_json::{Value, json};
 
+pub use self::onnx::OnnxFiles;
 pub use self::processes::*;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_framewire");
