@@ -6,6 +6,7 @@ mod ceiling;
 mod chat;
 mod click;
 mod contest;
+mod imported;
 mod inputs;
 mod jobs;
 mod media;
@@ -67,6 +68,15 @@ pub enum Scenario {
     AnalysisRecall {
         #[arg(required = true)]
         videos: Vec<PathBuf>,
+    },
+    /// An ONNX detector with its labels in its metadata and one input, beside ONNX Runtime.
+    Imported {
+        model: PathBuf,
+        /// Of the file's input, in pixels.
+        #[arg(long, default_value_t = 640)]
+        width: u32,
+        #[arg(long, default_value_t = 384)]
+        height: u32,
     },
     /// First-token time beside PyTorch, and tokens a second beside `llama-bench` if it is on the PATH.
     Chat {
@@ -162,6 +172,9 @@ pub fn run(options: &Options, scenario: Scenario) -> Result<()> {
         }
         Scenario::AnalysisScale => run.part("analysis scale", analysis::scale),
         Scenario::AnalysisRecall { videos } => run.part("recall", |bench| accuracy::fast_recall(bench, &videos)),
+        Scenario::Imported { model, width, height } => {
+            run.part("imported", |bench| imported::speed(bench, &model, width, height))
+        }
         Scenario::Chat { gguf } => run.part("chat", |bench| chat::speed(bench, gguf)),
         Scenario::Propagation => run.part("propagation", |bench| propagation::speed(bench, &[1, 3])),
         Scenario::PropagationMemory => run.part("propagation memory", propagation::memory),
