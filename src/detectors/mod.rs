@@ -42,7 +42,7 @@ pub struct Detectors {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Detector")]
 pub struct DetectorInfo {
-    name: String,
+    pub name: String,
     /// Its family, such as `detr` or `yolo`. It is `unknown`, with no labels, while its files cannot be read.
     kind: String,
     /// Sorted.

@@ -90,7 +90,7 @@ impl<'a> Transfer<'a> {
             Err(Setback { cause, .. }) => fail!(Internal, "{shown_url} could not be reached ({cause})"),
         };
         match response.status().as_u16() {
-            200..400 => Ok(response),
+            200..=399 => Ok(response),
             401 | 403 | 404 => {
                 fail!(BadRequest, "the hub has no {shown_url}; check the name, and HF_TOKEN if the model is private")
             }

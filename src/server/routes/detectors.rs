@@ -10,6 +10,7 @@ use crate::app::App;
 use crate::detectors::{DetectorInfo, MAX_UPLOAD_BYTES};
 use crate::error::{Code, Result};
 use crate::server::input::{self, Query};
+use crate::store::Page;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SaveQuery {
@@ -23,8 +24,8 @@ pub struct LabelsQuery {
     model: Option<String>,
 }
 
-pub async fn list(app: Data<App>) -> HttpResponse {
-    HttpResponse::Ok().json(app.detectors.list().await)
+pub async fn list(app: Data<App>, page: Query<Page>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Ok().json(page.of(app.detectors.list().await, |detector| detector.name.clone())?))
 }
 
 pub async fn save(
