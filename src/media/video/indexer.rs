@@ -57,7 +57,8 @@ pub fn index(source: &MediaFile, head: &[u8], limits: Limits) -> Result<Index> {
     if !is_judged_by_length {
         demuxer.select(&[stream]);
     }
-    let skips_blanks = container == Container::MpegPs || demuxer.content_type(head) == "video/x-ms-asf";
+    let skips_blanks =
+        container == Container::MpegPs || matches!(demuxer.content_type(head), "video/x-ms-asf" | "video/x-flv");
     let blanks = if skips_blanks { blank_blocks::find(source.open()?)? } else { Vec::new() };
     let mut scan = scan(&mut demuxer, stream, &blanks, limits)?;
     let mut structure = container.inspect(source.open()?)?;
