@@ -88,7 +88,7 @@ mod tests {
             let http = HttpService::build().h1_write_buffer_size(WRITE_BUFFER_BYTES).h1(respond);
             let served = http.new_service(()).await.unwrap().call((connection, None));
             let fetch = async move {
-                client.write_all(b"GET / HTTP/1.1\r\nconnection: close\r\n\r\n").await.unwrap();
+                client.write_all(b"GET / HTTP/1.1\r\nhost: a\r\nconnection: close\r\n\r\n").await.unwrap();
                 while let count @ 1.. = client.read(&mut [0; PIPE_BYTES]).await.unwrap() {
                     read_bytes.set(read_bytes.get() + count);
                 }
