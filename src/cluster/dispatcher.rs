@@ -22,9 +22,9 @@ use crate::protocol::Binary;
 use crate::runtime::ModelStamp;
 use crate::tasks::{EncodedJob, WorkerPool};
 
-const ROLL_INTERVAL: Duration = Duration::from_secs(1);
-/// Roll calls in a row that may go unanswered, as while NATS restarts, before the server works alone.
-const PATIENCE_ROLLS: u32 = 4;
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// Polls in a row that may go unanswered, as while NATS restarts, before the server works alone.
+const MAX_MISSED_POLLS: u32 = 4;
 const OFFER_AGAIN: Duration = Duration::from_secs(3);
 const STOP_CHECK: Duration = Duration::from_millis(100);
 
@@ -49,20 +49,20 @@ impl Dispatcher {
         let calling = dispatcher.clone();
         tokio::spawn(async move {
             loop {
-                calling.roll_call().await;
-                tokio::time::sleep(ROLL_INTERVAL).await;
+                calling.poll().await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
         });
         Ok(dispatcher)
     }
 
-    async fn roll_call(&self) {
+    async fn poll(&self) {
         let asked = self.link.client.send_request(self.link.subject("roll"), Request::new().timeout(None));
         let patience = self.patience.load(Relaxed);
-        let patience = match tokio::time::timeout(ROLL_INTERVAL, asked).await {
-            Ok(Ok(_)) => PATIENCE_ROLLS,
+        let patience = match tokio::time::timeout(POLL_INTERVAL, asked).await {
+            Ok(Ok(_)) => MAX_MISSED_POLLS,
             // After an outage, the server may be back before the workers are.
-            Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders && patience == PATIENCE_ROLLS => 0,
+            Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders && patience == MAX_MISSED_POLLS => 0,
             _ => patience.saturating_sub(1),
         };
         self.patience.store(patience, Relaxed);
@@ -142,7 +142,7 @@ impl WorkerPool for Dispatcher {
     }
 
     fn poll_workers(&self, stop: &CancellationToken) {
-        self.runtime.block_on(stop.run_until_cancelled(self.roll_call()));
+        self.runtime.block_on(stop.run_until_cancelled(self.poll()));
     }
 
     fn distribute(&self, run: &mut Run, media: &Media, model: &ModelStamp, job: &mut dyn EncodedJob) -> Result<()> {

@@ -46,11 +46,11 @@ impl Worker {
     pub async fn start(settings: &Settings, link: Link) -> Result<Self> {
         let models = Arc::new(ModelPool::new(settings, WeightStore::from_environment(), Arc::new(Hub::new(settings)))?);
         let (client, queue) = (link.client.clone(), Queue::new(link.clone()));
-        let mut rolls = client.subscribe(link.subject("roll")).await.map_err(unreachable)?;
+        let mut polls = client.subscribe(link.subject("roll")).await.map_err(unreachable)?;
         queue.stream().await?;
         tokio::spawn(async move {
-            while let Some(roll) = rolls.next().await {
-                if let Some(inbox) = roll.reply {
+            while let Some(poll) = polls.next().await {
+                if let Some(inbox) = poll.reply {
                     drop(client.publish(inbox, Default::default()).await);
                 }
             }

@@ -56,18 +56,18 @@ pub fn write_tracks(exported: &Exported, out: &mut dyn Write) -> Result<()> {
 pub fn write_annotations(exported: &Exported, out: &mut dyn Write) -> Result<()> {
     let mut table = table(out, &["id", "kind", "label", "first", "last", "track", "note"])?;
     for annotation in exported.view.annotations()? {
-        let remark = &annotation.remark;
-        if remark.last < *exported.frames.start() || *exported.frames.end() < remark.first {
+        let fields = &annotation.fields;
+        if fields.last < *exported.frames.start() || *exported.frames.end() < fields.first {
             continue;
         }
         table.serialize((
             &annotation.id,
-            remark.kind,
-            as_text(&remark.label),
-            remark.first,
-            remark.last,
-            remark.track,
-            remark.note.as_deref().map(as_text),
+            fields.kind,
+            as_text(&fields.label),
+            fields.first,
+            fields.last,
+            fields.track,
+            fields.note.as_deref().map(as_text),
         ))?;
     }
     Ok(table.flush()?)

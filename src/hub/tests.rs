@@ -16,7 +16,7 @@ fn hub(queue_events: usize) -> Arc<Hub> {
 }
 
 thread_local! {
-    static COURIER: (Fanout, RefCell<LocalBoxFuture<'static, ()>>) = {
+    static FANOUT: (Fanout, RefCell<LocalBoxFuture<'static, ()>>) = {
         let (fanout, deliveries) = Fanout::new();
         (fanout, deliveries.boxed_local().into())
     };
@@ -25,12 +25,12 @@ thread_local! {
 fn deliver() {
     // It may yield once on the way.
     for _ in 0..2 {
-        COURIER.with(|(_, deliveries)| deliveries.borrow_mut().as_mut().now_or_never());
+        FANOUT.with(|(_, deliveries)| deliveries.borrow_mut().as_mut().now_or_never());
     }
 }
 
 fn new_outbox(hub: &Hub) -> Arc<Outbox> {
-    COURIER.with(|(fanout, _)| hub.outbox(Encoding::Json, fanout, None))
+    FANOUT.with(|(fanout, _)| hub.outbox(Encoding::Json, fanout, None))
 }
 
 fn subscribe(hub: &Arc<Hub>, topic: &str, outbox: &Arc<Outbox>, after: Option<&Cursor>) -> Subscription {
@@ -178,10 +178,10 @@ fn replay_then_the_last_terminal_then_nothing_outlive_the_subscribers() {
 }
 
 fn outline(outbox: &Outbox) -> Vec<String> {
-    let line = |message: &Value| {
+    let summary = |message: &Value| {
         format!("{} {}", message["type"].as_str().unwrap(), message.get("dropped").unwrap_or(&message["seq"]))
     };
-    drain(outbox).iter().filter(|message| message["topic"] == "t").map(line).collect()
+    drain(outbox).iter().filter(|message| message["topic"] == "t").map(summary).collect()
 }
 
 #[test]
@@ -261,7 +261,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn a_line_and_the_queues_together_keep_order_and_terminals_and_count_every_gap(
+    fn direct_writes_and_the_queues_together_keep_order_and_terminals_and_count_every_gap(
         moves in prop::collection::vec(prop_oneof![
             12 => (0..2usize, prop::bool::weighted(0.05)).prop_map(|(topic, is_terminal)| Move::Publish { topic, is_terminal }),
             1 => (0..2usize).prop_map(|topic| Move::Resubscribe { topic }),
@@ -270,8 +270,8 @@ proptest! {
             2 => Just(Move::Drain),
         ], 0..150),
     ) {
-        let (hub, line, names) = (hub(4), Arc::new(ScriptedWriter::default()), ["a", "b"]);
-        let outbox = COURIER.with(|(fanout, _)| hub.outbox(Encoding::Json, fanout, Some(line.clone())));
+        let (hub, direct, names) = (hub(4), Arc::new(ScriptedWriter::default()), ["a", "b"]);
+        let outbox = FANOUT.with(|(fanout, _)| hub.outbox(Encoding::Json, fanout, Some(direct.clone())));
         let join = |name: &'static str| {
             let answer = |done: &Subscribed| Encoding::Json.encode(&json!({ "topic": name, "start": done.cursor.seq })).map(Some);
             Some(hub.subscribe(name, &outbox, None, None, answer).unwrap())
@@ -289,15 +289,15 @@ proptest! {
                     subscriptions[topic] = None;
                     subscriptions[topic] = join(names[topic]);
                 }
-                Move::Refuse(refuses) => line.refuses.store(refuses, Relaxed),
+                Move::Refuse(refuses) => direct.refuses.store(refuses, Relaxed),
                 Move::Deliver => deliver(),
-                Move::Drain => outbox.drain(&mut *line.stream.lock(), std::task::Waker::noop()),
+                Move::Drain => outbox.drain(&mut *direct.stream.lock(), std::task::Waker::noop()),
             }
         }
         prop_assume!(outbox.overflow().is_none());
         for name in names {
             let mut seq = 0;
-            for message in line.stream.lock().iter().filter(|message| message["topic"] == name) {
+            for message in direct.stream.lock().iter().filter(|message| message["topic"] == name) {
                 if let Some(start) = message["start"].as_u64() {
                     seq = start;
                 } else if let Some(dropped) = message["dropped"].as_u64() {
@@ -316,9 +316,9 @@ proptest! {
 #[test]
 fn a_fanout_gives_up_its_thread_though_each_topic_has_less_than_a_turn() {
     let (hub, (fanout, deliveries), names) = (hub(256), Fanout::new(), ["a", "b", "c"]);
-    let (line, audience) = (Arc::new(ScriptedWriter::default()), fanout::SUBSCRIBERS_PER_TURN / 2);
+    let (direct, audience) = (Arc::new(ScriptedWriter::default()), fanout::SUBSCRIBERS_PER_TURN / 2);
     let join = |name| {
-        let outbox = hub.outbox(Encoding::Json, &fanout, Some(line.clone()));
+        let outbox = hub.outbox(Encoding::Json, &fanout, Some(direct.clone()));
         hub.subscribe(name, &outbox, None, None, |_: &_| Ok(None)).unwrap()
     };
     let _subscriptions: Vec<_> = names.repeat(audience).into_iter().map(join).collect();
@@ -326,6 +326,6 @@ fn a_fanout_gives_up_its_thread_though_each_topic_has_less_than_a_turn() {
     let mut deliveries = std::pin::pin!(deliveries);
     for topics_served in [2, 3] {
         deliveries.as_mut().now_or_never();
-        assert_eq!(line.stream.lock().len(), topics_served * audience);
+        assert_eq!(direct.stream.lock().len(), topics_served * audience);
     }
 }

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::edit::Edit;
 use super::history::{self, Entry};
 use super::spans::Spans;
-use super::stored::{As, StoredRemark};
+use super::stored::{As, StoredAnnotation};
 use super::{Annotation, dependence};
 use crate::error::Result;
-use crate::protocol::{Remark, Track};
+use crate::protocol::{AnnotationFields, Track};
 use crate::store::Json;
 
 /// The `until` of a state that no edit has ended.
@@ -25,16 +25,16 @@ const OPEN: i64 = i64::MAX;
 struct State {
     /// The edit that made the annotation, which gives its place in lists.
     made_by: i64,
-    /// The latest edit to its remark, which has its media version.
+    /// The latest edit to its fields, which has its media version.
     set_by: i64,
-    #[serde(with = "As::<StoredRemark>")]
-    remark: Remark,
+    #[serde(with = "As::<StoredAnnotation>")]
+    fields: AnnotationFields,
     objects: Vec<(Track, Spans)>,
 }
 
 impl State {
     fn into_annotation(self, id: String, media_version: u32) -> Annotation {
-        Annotation { id, remark: self.remark, stale: false, media_version, objects: self.objects }
+        Annotation { id, fields: self.fields, stale: false, media_version, objects: self.objects }
     }
 
     fn after(known: Option<Self>, id: &str, entry: &Entry) -> Option<Self> {
@@ -44,8 +44,8 @@ impl State {
             (_, Some(known)) => known.set_by,
         };
         let known = known.map(|known| known.into_annotation(id.to_owned(), entry.media_version));
-        let Annotation { remark, objects, .. } = Annotation::after(known, entry)?;
-        Some(Self { made_by, set_by, remark, objects })
+        let Annotation { fields, objects, .. } = Annotation::after(known, entry)?;
+        Some(Self { made_by, set_by, fields, objects })
     }
 }
 
@@ -118,7 +118,7 @@ fn replay(db: &Connection, media: &str, id: &str, first_edit: i64) -> Result<()>
     let mut last_edit = first_edit - 1;
     loop {
         let about = state.iter().flat_map(|state| {
-            state.objects.iter().filter_map(move |(track, _)| Some((state.remark.layer.as_deref()?, *track)))
+            state.objects.iter().filter_map(move |(track, _)| Some((state.fields.layer.as_deref()?, *track)))
         });
         let next = dependence::next_for_annotation(db, id, about, last_edit)?;
         if let Some(row) = row {
@@ -141,7 +141,7 @@ fn insert(db: &Connection, media: &str, id: &str, since: i64, state: &State) -> 
         .insert(params![media, id, since, OPEN, Json(state)])?;
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO annotated_tracks VALUES (?, ?, ?, ?)")?;
     for (track, _) in &state.objects {
-        insert.execute(params![row, state.remark.layer, track, OPEN])?;
+        insert.execute(params![row, state.fields.layer, track, OPEN])?;
     }
     Ok(row)
 }

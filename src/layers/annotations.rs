@@ -1,4 +1,4 @@
-//! Remarks on ranges of frames. They belong to the media, and follow their track through edits.
+//! Notes, events and exclusions on ranges of frames. They belong to the media, and follow their track through edits.
 
 use rusqlite::Connection;
 use schemars::JsonSchema;
@@ -9,7 +9,7 @@ use super::history::Entry;
 use super::spans::Spans;
 use super::{Editor, Layer, Layers, View, annotation_states, checked_text, history};
 use crate::error::{Result, fail};
-use crate::protocol::{Remark, RemarkKind, Track};
+use crate::protocol::{AnnotationFields, AnnotationKind, Track};
 
 const MAX_NOTE_CHARACTERS: usize = 10_000;
 
@@ -17,20 +17,20 @@ const MAX_NOTE_CHARACTERS: usize = 10_000;
 pub struct Annotation {
     pub id: String,
     #[serde(flatten)]
-    pub remark: Remark,
+    pub fields: AnnotationFields,
     /// Made on frames that the media's source no longer has.
     pub stale: bool,
     #[serde(skip)]
     pub media_version: u32,
-    /// The objects that it is about: those of `remark.track` when it was made, in whatever tracks they are now.
+    /// The objects that it is about: those of `fields.track` when it was made, in whatever tracks they are now.
     #[serde(skip)]
     pub(super) objects: Vec<(Track, Spans)>,
 }
 
 impl Annotation {
-    fn new(id: String, remark: Remark, media_version: u32) -> Self {
-        let objects = remark.track.map(|track| (track, Spans::from_to(0, u32::MAX))).into_iter().collect();
-        Self { id, remark, stale: false, media_version, objects }
+    fn new(id: String, fields: AnnotationFields, media_version: u32) -> Self {
+        let objects = fields.track.map(|track| (track, Spans::from_to(0, u32::MAX))).into_iter().collect();
+        Self { id, fields, stale: false, media_version, objects }
     }
 
     /// Every track that this can be about, on any frame.
@@ -41,8 +41,8 @@ impl Annotation {
     /// Whether this leaves the track, or with `None` the whole frame, out of exports.
     pub fn excludes(&self, frame: u32, track: Option<Track>) -> bool {
         let has_object = |track| self.objects.iter().any(|(own, frames)| *own == track && frames.contains(frame));
-        self.remark.kind == RemarkKind::Exclude
-            && (self.remark.first..=self.remark.last).contains(&frame)
+        self.fields.kind == AnnotationKind::Exclude
+            && (self.fields.first..=self.fields.last).contains(&frame)
             && track.map_or(self.objects.is_empty(), has_object)
     }
 
@@ -51,12 +51,12 @@ impl Annotation {
         let media_version = entry.media_version;
         match (&entry.edit, known) {
             // Changing its words or its range does not change what it is about.
-            (Edit::SetAnnotation { remark, .. }, Some(known))
-                if (&known.remark.layer, known.remark.track) == (&remark.layer, remark.track) =>
+            (Edit::SetAnnotation { fields, .. }, Some(known))
+                if (&known.fields.layer, known.fields.track) == (&fields.layer, fields.track) =>
             {
-                Some(Self { remark: remark.clone(), media_version, ..known })
+                Some(Self { fields: fields.clone(), media_version, ..known })
             }
-            (Edit::SetAnnotation { id, remark }, _) => Some(Self::new(id.clone(), remark.clone(), media_version)),
+            (Edit::SetAnnotation { id, fields }, _) => Some(Self::new(id.clone(), fields.clone(), media_version)),
             (Edit::DeleteAnnotation { .. }, _) | (_, None) => None,
             (edit, Some(mut known)) => {
                 if edit.tracks().into_iter().any(|track| known.tracks().any(|own| own == track)) {
@@ -92,9 +92,9 @@ impl Annotation {
         // Empty parts would pile up. The first stays, so that the annotation always names a track.
         let mut is_first = true;
         self.objects.retain(|(_, frames)| std::mem::take(&mut is_first) || !frames.is_empty());
-        let range = Spans::from_to(self.remark.first, self.remark.last);
+        let range = Spans::from_to(self.fields.first, self.fields.last);
         let in_range = self.objects.iter().find(|(_, frames)| !frames.shared_with(&range).is_empty());
-        self.remark.track = in_range.or(self.objects.first()).map(|(track, _)| *track);
+        self.fields.track = in_range.or(self.objects.first()).map(|(track, _)| *track);
     }
 }
 
@@ -111,29 +111,29 @@ impl Layers {
 
 impl Editor<'_> {
     /// Replaces the annotation `id`, or adds one.
-    pub fn annotate(&self, media: &str, id: Option<&str>, mut remark: Remark) -> Result<Annotation> {
+    pub fn annotate(&self, media: &str, id: Option<&str>, mut fields: AnnotationFields) -> Result<Annotation> {
         let media = self.layers.library.find(media)?;
-        media.check_range(remark.first, remark.last)?;
-        if remark.note.as_ref().is_some_and(|note| note.chars().count() > MAX_NOTE_CHARACTERS) {
+        media.check_range(fields.first, fields.last)?;
+        if fields.note.as_ref().is_some_and(|note| note.chars().count() > MAX_NOTE_CHARACTERS) {
             fail!(BadRequest, "a `note` has at most {MAX_NOTE_CHARACTERS} characters");
         }
-        if !remark.label.is_empty() {
-            checked_text("label", &remark.label)?;
+        if !fields.label.is_empty() {
+            checked_text("label", &fields.label)?;
         }
         let new_id = id.map_or_else(crate::ids::new_id, str::to_owned);
         self.layers.change(&media.id, |db| {
             let old = id.map(|id| find(db, &media.id, id)).transpose()?;
-            let old_layer = old.filter(|old| old.remark.track == remark.track).and_then(|old| old.remark.layer);
-            let named = remark.layer.take().or(old_layer.clone());
-            if let Some(track) = remark.track {
+            let old_layer = old.filter(|old| old.fields.track == fields.track).and_then(|old| old.fields.layer);
+            let named = fields.layer.take().or(old_layer.clone());
+            if let Some(track) = fields.track {
                 let mut current =
                     Layer::of_media(db, &media.id)?.into_iter().filter(|layer| layer.media_version == media.version);
                 let Some(layer) = current.rfind(|layer| named.as_ref().is_none_or(|named| *named == layer.id)) else {
                     fail!(NotFound, "`track` needs a `layer` of this media that is not stale")
                 };
-                remark.layer = Some(layer.id.clone());
+                fields.layer = Some(layer.id.clone());
                 // The track that it was made for may have been deleted since.
-                if remark.layer != old_layer {
+                if fields.layer != old_layer {
                     View::new(db, layer).check_track(track)?;
                 }
             }
@@ -142,11 +142,11 @@ impl Editor<'_> {
                 &media,
                 self.author,
                 None,
-                Edit::SetAnnotation { id: new_id.clone(), remark: remark.clone() },
+                Edit::SetAnnotation { id: new_id.clone(), fields: fields.clone() },
             )?
             .1)
         })?;
-        Ok(Annotation { stale: media.missing, ..Annotation::new(new_id, remark, media.version) })
+        Ok(Annotation { stale: media.missing, ..Annotation::new(new_id, fields, media.version) })
     }
 
     pub fn delete_annotation(&self, media: &str, id: &str) -> Result<()> {

@@ -57,7 +57,7 @@ fn track_subject(layer: &str, track: Track, part: Part) -> String {
 /// These parts of each of the edit's tracks, and its annotation, whose subject is its id.
 fn subjects(entry: &Entry, parts: &[Part]) -> Vec<String> {
     let (layer, mut subjects) = match &entry.edit {
-        Edit::SetAnnotation { id, remark } => (remark.layer.as_deref(), vec![id.clone()]),
+        Edit::SetAnnotation { id, fields } => (fields.layer.as_deref(), vec![id.clone()]),
         Edit::DeleteAnnotation { id } => (None, vec![id.clone()]),
         _ => (entry.layer.as_deref(), Vec::new()),
     };

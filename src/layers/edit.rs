@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::spans::Spans;
-use super::stored::{As, DrawnObject, StoredMask, StoredPrompt, StoredRemark};
-use crate::protocol::{FramePrompt, Object, Remark, Rle, Track};
+use super::stored::{As, DrawnObject, StoredAnnotation, StoredMask, StoredPrompt};
+use crate::protocol::{AnnotationFields, FramePrompt, Object, Rle, Track};
 
 /// Tracks are numbered as they were shown when the edit was made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,8 +51,8 @@ pub enum Edit {
     },
     SetAnnotation {
         id: String,
-        #[serde(with = "As::<StoredRemark>")]
-        remark: Remark,
+        #[serde(rename = "remark", with = "As::<StoredAnnotation>")]
+        fields: AnnotationFields,
     },
     DeleteAnnotation {
         id: String,
@@ -97,7 +97,7 @@ impl Edit {
     /// The frames that viewers should read again. `None` is all of them.
     pub fn frames(&self) -> Option<RangeInclusive<u32>> {
         match self {
-            Self::SetAnnotation { remark, .. } => Some(remark.first..=remark.last),
+            Self::SetAnnotation { fields, .. } => Some(fields.first..=fields.last),
             _ => self.only_frame().map(|frame| frame..=frame),
         }
     }
@@ -112,7 +112,7 @@ impl Edit {
             Self::SplitTrack { track, new_track, .. } => vec![*track, *new_track],
             Self::SetObject { object, .. } => vec![object.track],
             Self::Propagate { objects } => objects.iter().map(|object| object.track).collect(),
-            Self::SetAnnotation { remark, .. } => remark.track.into_iter().collect(),
+            Self::SetAnnotation { fields, .. } => fields.track.into_iter().collect(),
             Self::DeleteAnnotation { .. } => Vec::new(),
         }
     }
@@ -137,7 +137,7 @@ impl Edit {
             Self::DeleteTrack { track } => format!("Delete track {track}"),
             Self::SetObject { frame, object, .. } => format!("Draw track {} on frame {frame}", object.track),
             Self::DeleteObject { frame, track } => format!("Remove track {track} from frame {frame}"),
-            Self::SetAnnotation { remark, .. } => format!("Annotate frames {} to {}", remark.first, remark.last),
+            Self::SetAnnotation { fields, .. } => format!("Annotate frames {} to {}", fields.first, fields.last),
             Self::Propagate { objects } => {
                 format!("Track {}", objects.iter().map(|object| &*object.label).collect::<Vec<_>>().join(", "))
             }

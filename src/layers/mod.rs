@@ -142,7 +142,7 @@ impl Layers {
     pub fn delete(&self, id: &str, force: bool) -> Result<Changed> {
         let (layer, _) = self.find(id)?;
         let delete = |db: &Transaction, unfinished: &[Job]| {
-            let is_about_it = |annotation: &Annotation| annotation.remark.layer.as_deref() == Some(id);
+            let is_about_it = |annotation: &Annotation| annotation.fields.layer.as_deref() == Some(id);
             if !force
                 && (!unfinished.is_empty()
                     || history::has_edits(db, "layer", id)?

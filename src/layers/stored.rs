@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::protocol::{FramePrompt, Object, Origin, Point, Remark, RemarkKind, Rle};
+use crate::protocol::{AnnotationFields, AnnotationKind, FramePrompt, Object, Origin, Point, Rle};
 
 pub trait Stored: Serialize + DeserializeOwned {
     type Value;
@@ -114,15 +114,15 @@ impl Stored for StoredPrompt {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum StoredRemarkKind {
+enum StoredAnnotationKind {
     Event,
     Exclude,
     Custom,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct StoredRemark {
-    kind: StoredRemarkKind,
+pub struct StoredAnnotation {
+    kind: StoredAnnotationKind,
     #[serde(default)]
     label: String,
     first: u32,
@@ -132,26 +132,26 @@ pub struct StoredRemark {
     note: Option<String>,
 }
 
-impl Stored for StoredRemark {
-    type Value = Remark;
+impl Stored for StoredAnnotation {
+    type Value = AnnotationFields;
 
-    fn of(remark: &Remark) -> Self {
-        let Remark { kind, label, first, last, track, layer, note } = remark.clone();
+    fn of(fields: &AnnotationFields) -> Self {
+        let AnnotationFields { kind, label, first, last, track, layer, note } = fields.clone();
         let kind = match kind {
-            RemarkKind::Event => StoredRemarkKind::Event,
-            RemarkKind::Exclude => StoredRemarkKind::Exclude,
-            RemarkKind::Custom => StoredRemarkKind::Custom,
+            AnnotationKind::Event => StoredAnnotationKind::Event,
+            AnnotationKind::Exclude => StoredAnnotationKind::Exclude,
+            AnnotationKind::Custom => StoredAnnotationKind::Custom,
         };
         Self { kind, label, first, last, track, layer, note }
     }
 
-    fn restore(self) -> Remark {
+    fn restore(self) -> AnnotationFields {
         let Self { kind, label, first, last, track, layer, note } = self;
         let kind = match kind {
-            StoredRemarkKind::Event => RemarkKind::Event,
-            StoredRemarkKind::Exclude => RemarkKind::Exclude,
-            StoredRemarkKind::Custom => RemarkKind::Custom,
+            StoredAnnotationKind::Event => AnnotationKind::Event,
+            StoredAnnotationKind::Exclude => AnnotationKind::Exclude,
+            StoredAnnotationKind::Custom => AnnotationKind::Custom,
         };
-        Remark { kind, label, first, last, track, layer, note }
+        AnnotationFields { kind, label, first, last, track, layer, note }
     }
 }

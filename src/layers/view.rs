@@ -82,7 +82,7 @@ impl<'a> View<'a> {
     fn own(&self, mut annotations: Vec<Annotation>) -> Vec<Annotation> {
         annotations.retain(|annotation| {
             annotation.media_version == self.layer.media_version
-                && annotation.remark.layer.as_ref().is_none_or(|layer| *layer == self.layer.id)
+                && annotation.fields.layer.as_ref().is_none_or(|layer| *layer == self.layer.id)
         });
         annotations
     }

@@ -40,11 +40,11 @@ pub enum Origin {
     Human,
 }
 
-/// A remark on a range of frames.
+/// What a person says of a range of frames.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Remark {
-    pub kind: RemarkKind,
+pub struct AnnotationFields {
+    pub kind: AnnotationKind,
     #[serde(default)]
     pub label: String,
     pub first: u32,
@@ -60,7 +60,7 @@ pub struct Remark {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum RemarkKind {
+pub enum AnnotationKind {
     Event,
     /// Leaves the frames, or one track in them, out of exports.
     Exclude,

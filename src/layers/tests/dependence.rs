@@ -47,8 +47,8 @@ fn claim(entry: &Entry) -> (Option<&str>, Vec<Track>, Part) {
         Edit::SetObject { frame, object, .. } => (vec![object.track], Part::Frame(*frame)),
         Edit::DeleteObject { frame, track } => (vec![*track], Part::Frame(*frame)),
         Edit::Propagate { objects } => (objects.iter().map(|object| object.track).collect(), Part::Whole),
-        Edit::SetAnnotation { remark, .. } => {
-            return (remark.layer.as_deref(), remark.track.into_iter().collect(), Part::Mention);
+        Edit::SetAnnotation { fields, .. } => {
+            return (fields.layer.as_deref(), fields.track.into_iter().collect(), Part::Mention);
         }
         Edit::DeleteAnnotation { .. } => (Vec::new(), Part::Mention),
     };

@@ -12,7 +12,7 @@ use super::merging::Plan;
 use super::{Author, Followed, Layer, ModelOutput, OutputObject, Span, View, history};
 use crate::error::Result;
 use crate::library::Media;
-use crate::protocol::{FramePrompt, Object, Origin, Remark, RemarkKind, Track};
+use crate::protocol::{AnnotationFields, AnnotationKind, FramePrompt, Object, Origin, Track};
 use crate::store::Store;
 
 /// The detector's tracks are numbered from 1 to this.
@@ -74,8 +74,16 @@ impl Fixture<'_> {
 
     fn exclusion(&self, id: &str, track: Option<Track>, first: u32, last: u32) -> Edit {
         let layer = track.map(|_| self.layer.id.clone());
-        let remark = Remark { kind: RemarkKind::Exclude, label: String::new(), first, last, track, layer, note: None };
-        Edit::SetAnnotation { id: id.to_owned(), remark }
+        let fields = AnnotationFields {
+            kind: AnnotationKind::Exclude,
+            label: String::new(),
+            first,
+            last,
+            track,
+            layer,
+            note: None,
+        };
+        Edit::SetAnnotation { id: id.to_owned(), fields }
     }
 }
 

@@ -153,7 +153,7 @@ impl Run<'_> {
             9 => Some(Edit::DeleteObject { frame, track }),
             10 => Some(fixture.exclusion(&crate::ids::new_id(), (frame > 0).then_some(track), frame / 2, frame)),
             11 => known.map(|known| {
-                fixture.exclusion(&known.id, if random.bool() { known.remark.track } else { Some(track) }, frame, frame)
+                fixture.exclusion(&known.id, if random.bool() { known.fields.track } else { Some(track) }, frame, frame)
             }),
             12 => known.map(|known| Edit::DeleteAnnotation { id: known.id.clone() }),
             _ => {

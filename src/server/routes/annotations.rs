@@ -5,7 +5,7 @@ use super::{json_from, no_content};
 use crate::app::App;
 use crate::error::Result;
 use crate::layers::Author;
-use crate::protocol::Remark;
+use crate::protocol::AnnotationFields;
 use crate::server::input::{Json, Query};
 use crate::store::Page;
 
@@ -16,17 +16,22 @@ pub async fn list(app: Data<App>, media: Path<String>, page: Query<Page>) -> Res
     .await
 }
 
-pub async fn create(app: Data<App>, author: Author, media: Path<String>, remark: Json<Remark>) -> Result<HttpResponse> {
-    json_from(HttpResponse::Created(), app, move |app| app.layers.by(&author).annotate(&media, None, remark.0)).await
+pub async fn create(
+    app: Data<App>,
+    author: Author,
+    media: Path<String>,
+    fields: Json<AnnotationFields>,
+) -> Result<HttpResponse> {
+    json_from(HttpResponse::Created(), app, move |app| app.layers.by(&author).annotate(&media, None, fields.0)).await
 }
 
 pub async fn replace(
     app: Data<App>,
     author: Author,
     path: Path<(String, String)>,
-    remark: Json<Remark>,
+    fields: Json<AnnotationFields>,
 ) -> Result<HttpResponse> {
-    json_from(HttpResponse::Ok(), app, move |app| app.layers.by(&author).annotate(&path.0, Some(&path.1), remark.0))
+    json_from(HttpResponse::Ok(), app, move |app| app.layers.by(&author).annotate(&path.0, Some(&path.1), fields.0))
         .await
 }
 

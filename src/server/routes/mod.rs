@@ -27,7 +27,7 @@ use crate::error::{Code, Result, blocking};
 use crate::jobs::Job;
 use crate::layers::{Annotation, Counts, History, Layer, TrackSummary};
 use crate::library::{Listing, Media};
-use crate::protocol::{ChatRequest, FrameResult, LiveSource, Remark, Role};
+use crate::protocol::{AnnotationFields, ChatRequest, FrameResult, LiveSource, Role};
 use crate::store::Page;
 
 pub fn configure(config: &mut web::ServiceConfig, node: &Node) {
@@ -86,8 +86,8 @@ fn on_the_server() -> Vec<Route> {
         route!(GET "/v1/media/{id}/layers", "Its layers, oldest first", layers::list).query::<Page>().gives::<Vec<Layer>>(),
         route!(GET "/v1/media/{id}/history", "What the caller's undo and redo would do", layers::history).gives::<History>(),
         route!(GET "/v1/media/{id}/annotations", "Its annotations", annotations::list).query::<Page>().gives::<Vec<Annotation>>(),
-        route!(POST "/v1/media/{id}/annotations", "Add an annotation", annotations::create).takes(json::<Remark>()).answers(201, json::<Annotation>()),
-        route!(PUT "/v1/media/{id}/annotations/{annotation}", "Replace an annotation", annotations::replace).takes(json::<Remark>()).gives::<Annotation>(),
+        route!(POST "/v1/media/{id}/annotations", "Add an annotation", annotations::create).takes(json::<AnnotationFields>()).answers(201, json::<Annotation>()),
+        route!(PUT "/v1/media/{id}/annotations/{annotation}", "Replace an annotation", annotations::replace).takes(json::<AnnotationFields>()).gives::<Annotation>(),
         route!(DELETE "/v1/media/{id}/annotations/{annotation}", "Delete an annotation", annotations::delete),
         route!(GET "/v1/layers/{id}", "One layer", layers::show).gives::<Layer>(),
         route!(GET "/v1/layers/{id}/results", "Results in frame order", layers::results).query::<layers::ResultsQuery>().gives::<Vec<FrameResult>>(),
