@@ -2,13 +2,13 @@ import './ui/ui.css';
 import './ui/forms.css';
 import { render } from 'preact';
 import { App } from './app/App.tsx';
-import { watchDrafts } from './app/drafts.ts';
+import { watchDrafts } from './state/browser/drafts.ts';
 import { startSession } from './app/session.ts';
 import { watchTitle } from './app/title.ts';
-import { watchJobs } from './jobs/jobs.ts';
-import { watchLibrary } from './library/library.ts';
-import { watchSources } from './live/sources.ts';
-import { watchModels } from './models/models.ts';
+import { watchJobs } from './state/jobs/jobs.ts';
+import { watchLibrary } from './state/library/library.ts';
+import { watchSources } from './state/live/sources.ts';
+import { watchModels } from './state/server/models.ts';
 import { ignoreDoubleClicks } from './ui/doubleClicks.ts';
 
 watchLibrary();

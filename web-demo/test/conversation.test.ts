@@ -1,7 +1,7 @@
 import { signal } from '@preact/signals';
 import { expect, test } from 'vitest';
-import { Conversation, type Subject } from '../src/chat/conversation.ts';
 import { cancelledError, type ChatRequest, FramewireError, type RequestOptions } from '../src/client/index.ts';
+import { Conversation, type Subject } from '../src/state/workspace/conversation.ts';
 
 const frame = (frame: number): Subject => ({ title: '', part: { type: 'frame', media: 'm', frame } });
 const text = (text: string) => ({ type: 'text', text });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Layer } from '../src/client/index.ts';
-import { defaultLayer } from '../src/review/defaultLayer.ts';
+import { defaultLayer } from '../src/state/review/defaultLayer.ts';
 
 function layerOf(words: string): Layer {
   const incomplete = /stopped|running/.test(words)

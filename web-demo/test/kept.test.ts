@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { KeptValues } from '../src/app/kept.ts';
+import { KeptValues } from '../src/state/browser/kept.ts';
 
 function setUp() {
   const items = new Map<string, string>();

@@ -1,9 +1,9 @@
 import { describe, expect, test, vi } from 'vitest';
-import { FrameSender } from '../src/camera/frameSender.ts';
 import type { LivePicture } from '../src/client/index.ts';
-import { CountHistory, HISTORY_SECS } from '../src/live/countHistory.ts';
 import { predicted } from '../src/live/motion.ts';
 import { newestOnly } from '../src/live/newestOnly.ts';
+import { FrameSender } from '../src/state/camera/frameSender.ts';
+import { CountHistory, HISTORY_SECS } from '../src/state/live/countHistory.ts';
 
 const settle = () => new Promise((resolve) => setImmediate(resolve));
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { Job } from '../src/client/index.ts';
-import { Pace } from '../src/jobs/pace.ts';
-import { applied, moveBy } from '../src/jobs/queue.ts';
+import { Pace } from '../src/state/jobs/pace.ts';
+import { applied, moveBy } from '../src/state/jobs/queue.ts';
 
 function job(id: string, position: number, fields: Partial<Job> = {}): Job {
   return {

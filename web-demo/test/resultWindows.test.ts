@@ -1,6 +1,6 @@
 import { beforeEach, expect, test } from 'vitest';
 import type { FrameRange, FrameResult } from '../src/client/index.ts';
-import { ResultWindows, WINDOW_FRAMES } from '../src/review/resultWindows.ts';
+import { ResultWindows, WINDOW_FRAMES } from '../src/state/review/resultWindows.ts';
 
 const HOUR_FRAMES = 108_000;
 let fetches: { range: FrameRange; resolve: (results: FrameResult[]) => void; reject: (error: Error) => void }[];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Box } from '../src/client/index.ts';
-import { StagedObjects } from '../src/propagate/stagedObjects.ts';
+import { StagedObjects } from '../src/state/workspace/stagedObjects.ts';
 
 function boxOn(frame: number, sidePx: number) {
   const box: Box = [0, 0, sidePx, sidePx];

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { FrameTimes } from '../src/client/index.ts';
-import { Playhead } from '../src/player/playhead.ts';
-import { FrameAxis } from '../src/timeline/frameAxis.ts';
-import { Zoom } from '../src/timeline/zoom.ts';
+import { FrameAxis } from '../src/state/player/frameAxis.ts';
+import { Playhead } from '../src/state/player/playhead.ts';
+import { Zoom } from '../src/state/player/zoom.ts';
 
 const FRAMES = 1000;
 

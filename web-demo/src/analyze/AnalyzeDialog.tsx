@@ -1,7 +1,7 @@
-import { useRemote } from '../app/remote.ts';
-import { http, socket } from '../app/server.ts';
 import type { AnalysisOptions, FrameRange, Job, Media } from '../client/index.ts';
-import { loadFrameTimes } from '../library/library.ts';
+import { loadFrameTimes } from '../state/library/library.ts';
+import { useRemote } from '../state/server/remote.ts';
+import { http, socket } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import './analyze.css';

@@ -1,6 +1,6 @@
 import { useId, useRef, useState } from 'preact/hooks';
-import { http } from '../app/server.ts';
 import type { AnalysisOptions, AnalysisSettings, FrameRange, Preset, PresetFields } from '../client/index.ts';
+import { http } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { NumberField, ScoreSlider, submitting } from '../ui/Field.tsx';
 import { RangeFields } from '../ui/RangeFields.tsx';

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import { http } from '../app/server.ts';
 import type { Preset, PresetFields } from '../client/index.ts';
+import { http } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Confirm } from '../ui/Confirm.tsx';
 import { Field, NumberField, submitting } from '../ui/Field.tsx';

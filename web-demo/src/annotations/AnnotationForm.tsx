@@ -1,9 +1,9 @@
 import type { Signal } from '@preact/signals';
-import { http } from '../app/server.ts';
 import type { Annotation } from '../client/index.ts';
-import type { Playhead } from '../player/playhead.ts';
-import { trackTitle } from '../review/layerView.ts';
-import type { Review } from '../review/review.ts';
+import type { Playhead } from '../state/player/playhead.ts';
+import { trackTitle } from '../state/review/layerView.ts';
+import type { Review } from '../state/review/review.ts';
+import { http } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Field, submitting } from '../ui/Field.tsx';
 import { RangeFields } from '../ui/RangeFields.tsx';

@@ -1,11 +1,11 @@
 import { useState } from 'preact/hooks';
-import { http, isViewOnly } from '../app/server.ts';
 import type { Annotation } from '../client/index.ts';
+import { http, isViewOnly } from '../state/server/server.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Confirm } from '../ui/Confirm.tsx';
 import { formatRange } from '../ui/format.ts';
 import { IconButton } from '../ui/Icon.tsx';
 import { Swatch } from '../ui/Swatch.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
 import { draftOf, hasChanges } from './annotationDraft.ts';
 import { AnnotationForm } from './AnnotationForm.tsx';
 import './annotations.css';

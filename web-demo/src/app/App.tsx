@@ -4,11 +4,11 @@ import { LibraryPage } from '../library/LibraryPage.tsx';
 import { UploadList } from '../library/UploadList.tsx';
 import { SourcePage } from '../live/SourcePage.tsx';
 import { WallPage } from '../live/WallPage.tsx';
+import { route } from '../state/browser/route.ts';
+import { connection, isViewOnly, needsToken } from '../state/server/server.ts';
 import { ViewerPage } from '../viewer/ViewerPage.tsx';
 import './app.css';
 import { Header } from './Header.tsx';
-import { route } from './route.ts';
-import { connection, isViewOnly, needsToken } from './server.ts';
 import { TokenForm } from './TokenForm.tsx';
 
 function Page() {

@@ -1,9 +1,9 @@
-import { cameras } from '../camera/cameras.ts';
 import type { ConnectionState } from '../client/index.ts';
-import { unfinishedJobs } from '../jobs/jobs.ts';
 import { ModelProgress } from '../models/ModelProgress.tsx';
-import { JOBS_HREF, LIBRARY_HREF, LIVE_HREF, route, sourceHref } from './route.ts';
-import { connection, isViewOnly } from './server.ts';
+import { JOBS_HREF, LIBRARY_HREF, LIVE_HREF, route, sourceHref } from '../state/browser/route.ts';
+import { cameras } from '../state/camera/cameras.ts';
+import { unfinishedJobs } from '../state/jobs/jobs.ts';
+import { connection, isViewOnly } from '../state/server/server.ts';
 
 const CONNECTION_LABELS: Record<ConnectionState, string> = {
   connecting: 'Connecting…',

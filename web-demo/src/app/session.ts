@@ -1,5 +1,5 @@
-import { refreshLibrary } from '../library/library.ts';
-import { http, needsToken, socket } from './server.ts';
+import { refreshLibrary } from '../state/library/library.ts';
+import { http, needsToken, socket } from '../state/server/server.ts';
 
 async function connect(): Promise<void> {
   await refreshLibrary();

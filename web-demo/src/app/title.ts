@@ -1,6 +1,6 @@
 import { effect } from '@preact/signals';
-import { findMedia } from '../library/library.ts';
-import { type Route, route } from './route.ts';
+import { type Route, route } from '../state/browser/route.ts';
+import { findMedia } from '../state/library/library.ts';
 
 const PAGE_NAMES = { library: 'Library', wall: 'Live', jobs: 'Jobs' };
 

@@ -1,12 +1,12 @@
 import { useEffect, useState } from 'preact/hooks';
 import { OpenForm } from '../live/OpenForm.tsx';
+import { startCamera } from '../state/camera/cameras.ts';
+import { listDevices, openDevice, releaseDevice } from '../state/camera/devices.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Field } from '../ui/Field.tsx';
 import { messageOf } from '../ui/format.ts';
 import './camera.css';
-import { startCamera } from './cameras.ts';
-import { listDevices, openDevice, releaseDevice } from './devices.ts';
 
 export function CameraDialog({ onClose }: { onClose: () => void }) {
   // A new object asks again, even for the same device.

@@ -1,4 +1,4 @@
-import type { Workspace } from '../viewer/workspace.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import './chat.css';
 import { QuestionForm } from './QuestionForm.tsx';
 import { Transcript } from './Transcript.tsx';

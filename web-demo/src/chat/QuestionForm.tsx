@@ -1,6 +1,6 @@
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { submitting } from '../ui/Field.tsx';
 import { QuestionRow } from '../ui/QuestionRow.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
 import { currentSubject } from './subject.ts';
 import { SubjectPicker } from './SubjectPicker.tsx';
 

@@ -1,7 +1,7 @@
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { RangeFields } from '../ui/RangeFields.tsx';
 import { Segmented } from '../ui/Segmented.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
 import { currentSubject } from './subject.ts';
 
 const KINDS = [

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Workspace } from '../viewer/workspace.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { TurnView } from './TurnView.tsx';
 
 const NEAR_END_PX = 24;

@@ -1,8 +1,8 @@
 import type { ChatDone } from '../client/index.ts';
-import type { Playhead } from '../player/playhead.ts';
+import type { Playhead } from '../state/player/playhead.ts';
+import type { Turn } from '../state/workspace/conversation.ts';
 import { Callout, Failure } from '../ui/Callout.tsx';
 import { formatCount } from '../ui/format.ts';
-import type { Turn } from './conversation.ts';
 
 function Outcome({ finish_reason, usage, images_encoded, images_omitted }: ChatDone) {
   const facts = [

@@ -1,6 +1,6 @@
-import { pointedObject } from '../viewer/pointedObject.ts';
-import type { Workspace } from '../viewer/workspace.ts';
-import type { Subject } from './conversation.ts';
+import type { Subject } from '../state/workspace/conversation.ts';
+import { pointedObject } from '../state/workspace/pointedObject.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 
 /** What the next question would be about; undefined while no object is chosen. */
 export function currentSubject(workspace: Workspace): Subject | undefined {

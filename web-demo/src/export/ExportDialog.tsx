@@ -1,11 +1,11 @@
 import { useRef, useState } from 'preact/hooks';
 import type { ExportFormat, ExportOptions, FrameRange, Layer } from '../client/index.ts';
-import { currentJobOf } from '../jobs/jobs.ts';
-import { isStopped } from '../review/defaultLayer.ts';
+import { currentJobOf } from '../state/jobs/jobs.ts';
+import { isStopped } from '../state/review/defaultLayer.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Callout } from '../ui/Callout.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { RangeFields } from '../ui/RangeFields.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
 import './export.css';
 import { FormatRow, type Progress } from './FormatRow.tsx';
 import { FORMATS } from './formats.ts';

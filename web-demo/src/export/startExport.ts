@@ -1,5 +1,5 @@
-import { http } from '../app/server.ts';
 import { type ExportFormat, type ExportOptions, hasCode } from '../client/index.ts';
+import { http } from '../state/server/server.ts';
 import { asSentence, messageOf } from '../ui/format.ts';
 import { withFormatNames } from './formats.ts';
 

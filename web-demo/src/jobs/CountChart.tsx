@@ -1,7 +1,7 @@
 import { useEffect } from 'preact/hooks';
-import { useRemote } from '../app/remote.ts';
-import { http } from '../app/server.ts';
 import type { FrameRange, Job } from '../client/index.ts';
+import { useRemote } from '../state/server/remote.ts';
+import { http } from '../state/server/server.ts';
 import { CountFigure } from '../timeline/CountFigure.tsx';
 
 /** The counts along a job's clip. They grow with the job. */

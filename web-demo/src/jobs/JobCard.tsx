@@ -1,19 +1,19 @@
 import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
 import { analysisSettingsOf, describeSettings } from '../analyze/describe.ts';
-import { viewerHref } from '../app/route.ts';
-import { http, isViewOnly, socket } from '../app/server.ts';
 import type { Job } from '../client/index.ts';
-import { findMedia } from '../library/library.ts';
+import { viewerHref } from '../state/browser/route.ts';
+import { unfinishedJobs } from '../state/jobs/jobs.ts';
+import { hasEnded, moveBy } from '../state/jobs/queue.ts';
+import { findMedia } from '../state/library/library.ts';
+import { http, isViewOnly, socket } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { IconButton } from '../ui/Icon.tsx';
 import { useAction } from '../ui/useAction.ts';
 import { CountChart } from './CountChart.tsx';
 import { JobControls } from './JobControls.tsx';
 import { JobProgress, JobState } from './JobProgress.tsx';
-import { unfinishedJobs } from './jobs.ts';
 import { JOB_KIND_NAMES } from './kinds.ts';
-import { hasEnded, moveBy } from './queue.ts';
 
 /** A chart scans its layer, so older jobs show theirs only when asked. */
 export function JobCard({ job, isRecent }: { job: Job; isRecent: boolean }) {

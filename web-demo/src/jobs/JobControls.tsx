@@ -1,5 +1,5 @@
-import { isViewOnly, socket } from '../app/server.ts';
 import type { Job } from '../client/index.ts';
+import { isViewOnly, socket } from '../state/server/server.ts';
 import { IconButton } from '../ui/Icon.tsx';
 
 interface Props {

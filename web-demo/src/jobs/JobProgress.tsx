@@ -1,8 +1,8 @@
 import type { Job } from '../client/index.ts';
+import { framesPerSec } from '../state/jobs/jobs.ts';
 import { formatCount, formatDuration, formatRate } from '../ui/format.ts';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
 import './jobs.css';
-import { framesPerSec } from './jobs.ts';
 
 const STATE_NAMES: Record<Job['state'], string> = {
   queued: 'Queued',

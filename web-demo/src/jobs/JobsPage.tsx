@@ -1,10 +1,10 @@
-import { LIBRARY_HREF } from '../app/route.ts';
-import { isViewOnly, socket } from '../app/server.ts';
+import { LIBRARY_HREF } from '../state/browser/route.ts';
+import { jobs, unfinishedJobs } from '../state/jobs/jobs.ts';
+import { hasEnded } from '../state/jobs/queue.ts';
+import { isViewOnly, socket } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { useAction } from '../ui/useAction.ts';
 import { JobCard } from './JobCard.tsx';
-import { jobs, unfinishedJobs } from './jobs.ts';
-import { hasEnded } from './queue.ts';
 
 const RECENT_ENDED_JOBS = 2;
 

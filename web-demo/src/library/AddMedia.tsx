@@ -1,10 +1,10 @@
 import { useRef, useState } from 'preact/hooks';
-import { viewerHref } from '../app/route.ts';
-import { http } from '../app/server.ts';
+import { viewerHref } from '../state/browser/route.ts';
+import { refreshLibrary } from '../state/library/library.ts';
+import { uploadFiles } from '../state/library/uploads.ts';
+import { http } from '../state/server/server.ts';
 import { Icon } from '../ui/Icon.tsx';
-import { refreshLibrary } from './library.ts';
 import { ServerFileDialog } from './ServerFileDialog.tsx';
-import { uploadFiles } from './uploads.ts';
 
 async function importAndOpen(path: string): Promise<void> {
   const media = await http.importMedia(path);

@@ -1,8 +1,8 @@
-import { drafts } from '../app/drafts.ts';
-import { http } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
+import { drafts } from '../state/browser/drafts.ts';
+import { refreshLibrary } from '../state/library/library.ts';
+import { http } from '../state/server/server.ts';
 import { ConfirmDelete } from '../ui/ConfirmDelete.tsx';
-import { refreshLibrary } from './library.ts';
 
 const CONSEQUENCES: Record<Media['origin'], string> = {
   upload: 'The uploaded copy and its results are deleted. This cannot be undone.',

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
+import { uploadFiles } from '../state/library/uploads.ts';
 import { Icon } from '../ui/Icon.tsx';
 import { useWindowEvent } from '../ui/useWindowEvent.ts';
-import { uploadFiles } from './uploads.ts';
 
 const carriesFiles = (event: DragEvent) => event.dataTransfer?.types.includes('Files') ?? false;
 

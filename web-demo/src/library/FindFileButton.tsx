@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
-import { http, isViewOnly } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
-import { refreshLibrary } from './library.ts';
+import { refreshLibrary } from '../state/library/library.ts';
+import { http, isViewOnly } from '../state/server/server.ts';
 import { ServerFileDialog } from './ServerFileDialog.tsx';
 
 /** Links an imported item to its file again, after the file has moved. */

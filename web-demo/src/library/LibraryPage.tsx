@@ -1,13 +1,13 @@
 import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
-import { isViewOnly } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
+import { library, libraryFailure, refreshLibrary } from '../state/library/library.ts';
+import { isViewOnly } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import { AddMedia } from './AddMedia.tsx';
 import { DeleteDialog } from './DeleteDialog.tsx';
 import './library.css';
-import { library, libraryFailure, refreshLibrary } from './library.ts';
 import { MediaCard } from './MediaCard.tsx';
 
 export function LibraryFailure() {

@@ -1,6 +1,6 @@
-import { viewerHref } from '../app/route.ts';
-import { http, isViewOnly } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
+import { viewerHref } from '../state/browser/route.ts';
+import { http, isViewOnly } from '../state/server/server.ts';
 import { formatBytes, formatDuration } from '../ui/format.ts';
 import { IconButton } from '../ui/Icon.tsx';
 import { MediaProblems } from './MediaProblems.tsx';

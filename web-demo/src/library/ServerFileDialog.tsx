@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
-import { http } from '../app/server.ts';
 import type { ImportEntry, ImportListing } from '../client/index.ts';
+import { http } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { formatBytes } from '../ui/format.ts';

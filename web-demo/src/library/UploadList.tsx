@@ -1,9 +1,9 @@
+import { type Upload, uploads } from '../state/library/uploads.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { formatBytes } from '../ui/format.ts';
 import { IconButton } from '../ui/Icon.tsx';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
 import { useWindowEvent } from '../ui/useWindowEvent.ts';
-import { type Upload, uploads } from './uploads.ts';
 
 function UploadProgress({ upload: { file, sentBytes } }: { upload: Upload }) {
   const sent = sentBytes.value;

@@ -1,14 +1,14 @@
 import { useState } from 'preact/hooks';
 import '../analyze/analyze.css';
 import { LabelPicker } from '../analyze/LabelPicker.tsx';
-import { useRemote } from '../app/remote.ts';
-import { http, isViewOnly } from '../app/server.ts';
 import type { LiveSettings } from '../client/index.ts';
+import { updateSource } from '../state/live/sources.ts';
+import { useRemote } from '../state/server/remote.ts';
+import { http, isViewOnly } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Facts } from '../ui/Facts.tsx';
 import { Field, ScoreSlider } from '../ui/Field.tsx';
 import type { SourceParts } from './sourceParts.ts';
-import { updateSource } from './sources.ts';
 
 function DetectionFields({ source, run }: SourceParts) {
   const { data, failure, refresh } = useRemote(() => Promise.all([http.listPresets(), http.listLabels()]));

@@ -1,12 +1,12 @@
 import { useSignal } from '@preact/signals';
 import { useMemo } from 'preact/hooks';
 import type { Prompt } from '../client/index.ts';
-import { capturePress, type PictureSize } from '../player/pointer.ts';
 import { Gestures } from '../segment/gestures.ts';
 import { PromptMarks } from '../segment/PromptMarks.tsx';
 import '../segment/segment.css';
+import { follow } from '../state/live/following.ts';
+import { capturePress, type PictureSize } from '../state/player/pointer.ts';
 import type { Action } from '../ui/useAction.ts';
-import { follow } from './following.ts';
 
 interface Props {
   name: string;

@@ -1,7 +1,7 @@
+import { HISTORY_SECS } from '../state/live/countHistory.ts';
+import type { Feed } from '../state/live/feed.ts';
 import { CountFigure } from '../timeline/CountFigure.tsx';
 import { formatMs, formatRate } from '../ui/format.ts';
-import { HISTORY_SECS } from './countHistory.ts';
-import type { Feed } from './feed.ts';
 
 const shownMs = (ms?: number) => (ms ? formatMs(ms) : undefined);
 

@@ -1,7 +1,7 @@
-import { isViewOnly } from '../app/server.ts';
-import { trackTitle } from '../review/layerView.ts';
+import { follow, unfollow } from '../state/live/following.ts';
+import { trackTitle } from '../state/review/layerView.ts';
+import { isViewOnly } from '../state/server/server.ts';
 import { Swatch } from '../ui/Swatch.tsx';
-import { follow, unfollow } from './following.ts';
 import { liveColour } from './LiveOverlay.tsx';
 import { predicted } from './motion.ts';
 import type { SourceParts } from './sourceParts.ts';

@@ -1,14 +1,14 @@
 import type { ReadonlySignal } from '@preact/signals';
 import type { LiveObject } from '../client/index.ts';
-import { trackTitle } from '../review/layerView.ts';
 import { paintObject, scoredCaption } from '../review/paintObject.ts';
+import type { Feed } from '../state/live/feed.ts';
+import type { Shot } from '../state/live/shot.ts';
+import { trackTitle } from '../state/review/layerView.ts';
 import { Canvas, type Size } from '../ui/Canvas.tsx';
 import { followedColour, labelColour } from '../ui/labelColour.ts';
 import { useDisplayClock } from '../ui/useDisplayClock.ts';
-import type { Feed } from './feed.ts';
 import { predicted } from './motion.ts';
 import { paintMask } from './paintMask.ts';
-import type { Shot } from './shot.ts';
 
 /** Boxes glide on between pictures, but do not leave a picture that has stalled. */
 const LONGEST_GLIDE_MS = 50;

@@ -1,10 +1,10 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import { sourceHref } from '../app/route.ts';
+import { sourceHref } from '../state/browser/route.ts';
+import { freeName, LONGEST_NAME } from '../state/live/sources.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Field, submitting } from '../ui/Field.tsx';
 import { useAction } from '../ui/useAction.ts';
-import { freeName, LONGEST_NAME } from './sources.ts';
 
 interface Props {
   suggestedName: string;

@@ -1,10 +1,10 @@
-import { drafts } from '../app/drafts.ts';
-import { isViewOnly } from '../app/server.ts';
+import { drafts } from '../state/browser/drafts.ts';
+import type { Feed } from '../state/live/feed.ts';
+import { updateSource } from '../state/live/sources.ts';
+import { isViewOnly } from '../state/server/server.ts';
 import { submitting } from '../ui/Field.tsx';
 import { QuestionRow } from '../ui/QuestionRow.tsx';
-import type { Feed } from './feed.ts';
 import type { SourceParts } from './sourceParts.ts';
-import { updateSource } from './sources.ts';
 
 /** The last whole answer stays while the next is written, or there would be no time to read it. */
 function Answers({ feed, question }: { feed: Feed; question: string }) {

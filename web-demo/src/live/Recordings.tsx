@@ -1,5 +1,5 @@
-import { viewerHref } from '../app/route.ts';
-import { library } from '../library/library.ts';
+import { viewerHref } from '../state/browser/route.ts';
+import { library } from '../state/library/library.ts';
 import { formatDate, formatDuration } from '../ui/format.ts';
 
 /** The server names a segment after its source and its start. Unlike `recorded` events, names outlast a reload. */

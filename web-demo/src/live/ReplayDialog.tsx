@@ -1,10 +1,10 @@
 import { useState } from 'preact/hooks';
-import { LIBRARY_HREF } from '../app/route.ts';
-import { library } from '../library/library.ts';
+import { LIBRARY_HREF } from '../state/browser/route.ts';
+import { library } from '../state/library/library.ts';
+import { openSource } from '../state/live/sources.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Field } from '../ui/Field.tsx';
 import { OpenForm } from './OpenForm.tsx';
-import { openSource } from './sources.ts';
 
 export function ReplayDialog({ onClose }: { onClose: () => void }) {
   const videos = library.value?.filter(({ kind, missing }) => kind === 'video' && !missing) ?? [];

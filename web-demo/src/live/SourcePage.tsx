@@ -1,12 +1,13 @@
-import { LIVE_HREF } from '../app/route.ts';
-import { isViewOnly } from '../app/server.ts';
-import { cameraFailures, findCamera } from '../camera/cameras.ts';
 import type { LiveSource } from '../client/index.ts';
+import { LIVE_HREF } from '../state/browser/route.ts';
+import { cameraFailures, findCamera } from '../state/camera/cameras.ts';
+import { type Feed, useFeed } from '../state/live/feed.ts';
+import { findSource, sources } from '../state/live/sources.ts';
+import { isViewOnly } from '../state/server/server.ts';
 import { DismissibleCallout, Failure } from '../ui/Callout.tsx';
 import { useAction } from '../ui/useAction.ts';
 import '../viewer/viewer.css';
 import { DetectionPanel } from './DetectionPanel.tsx';
-import { type Feed, useFeed } from './feed.ts';
 import { FollowLayer } from './FollowLayer.tsx';
 import './live.css';
 import { LiveFigures } from './LiveFigures.tsx';
@@ -14,7 +15,6 @@ import { LiveObjects } from './LiveObjects.tsx';
 import { LivePicture } from './LivePicture.tsx';
 import { QuestionPanel } from './QuestionPanel.tsx';
 import { Recordings } from './Recordings.tsx';
-import { findSource, sources } from './sources.ts';
 import { SourceToolbar } from './SourceToolbar.tsx';
 import { SourcesFailure } from './WallPage.tsx';
 

@@ -1,5 +1,5 @@
-import { connection } from '../app/server.ts';
 import type { LiveSource } from '../client/index.ts';
+import { connection } from '../state/server/server.ts';
 
 const STATES: Record<LiveSource['state'], { name: string; tone: string }> = {
   connecting: { name: 'Connecting', tone: 'running' },

@@ -1,8 +1,8 @@
-import { sourceHref } from '../app/route.ts';
 import type { LiveSource } from '../client/index.ts';
+import { sourceHref } from '../state/browser/route.ts';
+import { countByLabel } from '../state/live/countHistory.ts';
+import { type Feed, useFeed } from '../state/live/feed.ts';
 import { formatMs } from '../ui/format.ts';
-import { countByLabel } from './countHistory.ts';
-import { type Feed, useFeed } from './feed.ts';
 import { LivePicture } from './LivePicture.tsx';
 import { SourceState } from './SourceState.tsx';
 import { describeKind } from './status.ts';

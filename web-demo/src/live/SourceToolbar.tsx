@@ -1,11 +1,11 @@
 import { useState } from 'preact/hooks';
-import { LIVE_HREF } from '../app/route.ts';
-import { isViewOnly } from '../app/server.ts';
-import { findCamera } from '../camera/cameras.ts';
+import { LIVE_HREF } from '../state/browser/route.ts';
+import { findCamera } from '../state/camera/cameras.ts';
+import { closeSource, updateSource } from '../state/live/sources.ts';
+import { isViewOnly } from '../state/server/server.ts';
 import { Confirm } from '../ui/Confirm.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import type { SourceParts } from './sourceParts.ts';
-import { closeSource, updateSource } from './sources.ts';
 import { SourceState } from './SourceState.tsx';
 import { describeKind } from './status.ts';
 

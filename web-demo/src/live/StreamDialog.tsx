@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
+import { openSource } from '../state/live/sources.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Field } from '../ui/Field.tsx';
 import { OpenForm } from './OpenForm.tsx';
-import { openSource } from './sources.ts';
 
 export function StreamDialog({ onClose }: { onClose: () => void }) {
   const [url, setUrl] = useState('');

@@ -1,9 +1,9 @@
-import { isViewOnly } from '../app/server.ts';
+import { refreshSources, sources, sourcesFailure } from '../state/live/sources.ts';
+import { isViewOnly } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import { AddSource } from './AddSource.tsx';
 import './live.css';
-import { refreshSources, sources, sourcesFailure } from './sources.ts';
 import { SourceTile } from './SourceTile.tsx';
 
 export function SourcesFailure() {

@@ -1,5 +1,5 @@
 import type { Box, LiveObject, Position } from '../client/index.ts';
-import { inside, type PictureSize } from '../player/pointer.ts';
+import { inside, type PictureSize } from '../state/player/pointer.ts';
 
 /** Beyond this a velocity is a poor guess, and a box waits for the next result. */
 const LONGEST_GUESS_SECS = 1;

@@ -1,6 +1,6 @@
 import type { LiveSource } from '../client/index.ts';
+import type { Feed } from '../state/live/feed.ts';
 import type { Action } from '../ui/useAction.ts';
-import type { Feed } from './feed.ts';
 
 /** What the parts of a source's page share. */
 export interface SourceParts {

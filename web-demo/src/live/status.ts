@@ -1,6 +1,6 @@
-import { connection } from '../app/server.ts';
-import { findCamera } from '../camera/cameras.ts';
 import type { LiveSource } from '../client/index.ts';
+import { findCamera } from '../state/camera/cameras.ts';
+import { connection } from '../state/server/server.ts';
 
 /** Why there is no fresh picture. */
 export function troubleOf({ state, message }: LiveSource): { title: string; detail?: string } | undefined {

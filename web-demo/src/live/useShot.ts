@@ -1,10 +1,10 @@
 import { type ReadonlySignal, type Signal, useComputed, useSignal, useSignalEffect } from '@preact/signals';
-import { socket } from '../app/server.ts';
-import { findCamera } from '../camera/cameras.ts';
 import type { LivePicture } from '../client/index.ts';
+import { findCamera } from '../state/camera/cameras.ts';
+import type { Shot } from '../state/live/shot.ts';
+import { socket } from '../state/server/server.ts';
 import { isPageVisible } from '../ui/pageVisible.ts';
 import { newestOnly } from './newestOnly.ts';
-import type { Shot } from './shot.ts';
 
 function watchPictures(name: string, shot: Signal<Shot | undefined>): () => void {
   let shown: ImageBitmap | undefined;

@@ -1,6 +1,6 @@
+import { models, type ModelView } from '../state/server/models.ts';
 import { formatBytes } from '../ui/format.ts';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
-import { models, type ModelView } from './models.ts';
 
 function ModelLine({ model, state, done, total, failure }: ModelView) {
   if (state === 'failed') {

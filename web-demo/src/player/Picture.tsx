@@ -1,10 +1,10 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { connection, http } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
+import type { Playhead } from '../state/player/playhead.ts';
+import { connection, http } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import './player.css';
-import type { Playhead } from './playhead.ts';
 import { StillSurface } from './StillSurface.tsx';
 import { VideoSurface } from './VideoSurface.tsx';
 

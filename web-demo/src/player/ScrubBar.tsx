@@ -1,9 +1,9 @@
 import { useRef } from 'preact/hooks';
-import { http } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
+import type { Playhead } from '../state/player/playhead.ts';
+import { http } from '../state/server/server.ts';
 import { percent } from '../ui/format.ts';
 import { useSize } from '../ui/useSize.ts';
-import type { Playhead } from './playhead.ts';
 
 const TILE_HEIGHT_PX = 96;
 const MOST_TILES = 64;

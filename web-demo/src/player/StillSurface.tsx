@@ -1,10 +1,10 @@
 import { effect, untracked } from '@preact/signals';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { connection, http } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
+import type { Playhead } from '../state/player/playhead.ts';
+import { connection, http } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { fitScale } from './fitScale.ts';
-import type { Playhead } from './playhead.ts';
 
 async function loadStill(media: Media, frame: number): Promise<HTMLImageElement> {
   const image = new Image();

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
+import type { Playhead } from '../state/player/playhead.ts';
 import { formatTimecode } from '../ui/format.ts';
 import { IconButton } from '../ui/Icon.tsx';
-import type { Playhead } from './playhead.ts';
 
 interface Props {
   playhead: Playhead;

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Playhead } from './playhead.ts';
+import type { Playhead } from '../state/player/playhead.ts';
 import { VideoDriver } from './videoDriver.ts';
 
 interface Props {

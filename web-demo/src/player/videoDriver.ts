@@ -1,6 +1,6 @@
 import { batch, effect, untracked } from '@preact/signals';
+import type { Playhead } from '../state/player/playhead.ts';
 import { freezeFrame } from './freezeFrame.ts';
-import type { Playhead } from './playhead.ts';
 
 /** How long after `seeked` the wanted frame may take to be presented. */
 const PRESENTATION_GRACE_MS = 400;

@@ -1,6 +1,6 @@
 import { LABEL_SUGGESTIONS } from '../review/LabelSuggestions.tsx';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Field, submitting } from '../ui/Field.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
 import type { PointedPrompt } from './pointedPrompt.ts';
 
 export function AddObject({

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import type { Playhead } from '../player/playhead.ts';
+import type { Playhead } from '../state/player/playhead.ts';
 import { Swatch } from '../ui/Swatch.tsx';
 
 interface Props {

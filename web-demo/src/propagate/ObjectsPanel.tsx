@@ -1,6 +1,6 @@
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { useAction } from '../ui/useAction.ts';
-import type { Workspace } from '../viewer/workspace.ts';
 import { AddObject } from './AddObject.tsx';
 import { pointedPrompt } from './pointedPrompt.ts';
 import './propagate.css';

@@ -1,6 +1,6 @@
 import { paintObject } from '../review/paintObject.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Canvas, type Size } from '../ui/Canvas.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
 
 /** Shows each staged object on the frames where it was pointed out. */
 export function StagedCanvas({ media, playhead, propagator }: Workspace) {

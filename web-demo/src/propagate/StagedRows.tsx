@@ -1,8 +1,8 @@
+import type { StagedObject } from '../state/workspace/stagedObjects.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { IconButton } from '../ui/Icon.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
 import { ObjectRow } from './ObjectRow.tsx';
 import { pointedPrompt } from './pointedPrompt.ts';
-import type { StagedObject } from './stagedObjects.ts';
 
 export function StagedRows(workspace: Workspace) {
   const { playhead, segmenter, propagator, unsaved } = workspace;

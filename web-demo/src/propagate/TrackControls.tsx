@@ -1,6 +1,6 @@
 import type { Quality } from '../client/index.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import type { Action } from '../ui/useAction.ts';
-import type { Workspace } from '../viewer/workspace.ts';
 
 const QUALITY_NAMES = { '': 'Default quality', draft: 'Draft: faster', full: 'Full: finer edges' };
 

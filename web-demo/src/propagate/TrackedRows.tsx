@@ -1,7 +1,7 @@
 import type { TrackPrompts } from '../client/index.ts';
-import { type LayerView, trackTitle } from '../review/layerView.ts';
+import { type LayerView, trackTitle } from '../state/review/layerView.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import type { Action } from '../ui/useAction.ts';
-import type { Workspace } from '../viewer/workspace.ts';
 import { ObjectRow } from './ObjectRow.tsx';
 
 type Props = Workspace & { view: LayerView; action: Action };

@@ -1,6 +1,6 @@
-import { pointedObject } from '../viewer/pointedObject.ts';
-import type { Workspace } from '../viewer/workspace.ts';
-import type { StagedPrompt } from './stagedObjects.ts';
+import { pointedObject } from '../state/workspace/pointedObject.ts';
+import type { StagedPrompt } from '../state/workspace/stagedObjects.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 
 export interface PointedPrompt extends StagedPrompt {
   title: string;

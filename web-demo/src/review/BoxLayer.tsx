@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks';
 import { PromptMarks } from '../segment/PromptMarks.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { BoxGestures } from './boxGestures.ts';
 
 /** Lies over the picture: selects boxes, and in a tab that edits them also moves and draws them. */

@@ -1,6 +1,6 @@
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
 import { SaveObject } from './SaveObject.tsx';
 
 export function DraftDialog({ review, keepDraft }: Workspace) {

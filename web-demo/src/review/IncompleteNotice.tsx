@@ -1,9 +1,9 @@
-import { isViewOnly, socket } from '../app/server.ts';
 import type { Layer } from '../client/index.ts';
+import { isStopped } from '../state/review/defaultLayer.ts';
+import { isViewOnly, socket } from '../state/server/server.ts';
 import { Callout, Failure } from '../ui/Callout.tsx';
 import { formatCount } from '../ui/format.ts';
 import { useAction } from '../ui/useAction.ts';
-import { isStopped } from './defaultLayer.ts';
 
 /** For a layer whose work stopped part-way. */
 export function IncompleteNotice({ layer, onContinued }: { layer: Layer; onContinued: () => Promise<void> }) {

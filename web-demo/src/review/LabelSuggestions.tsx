@@ -1,5 +1,5 @@
 import { useComputed } from '@preact/signals';
-import type { Review } from './review.ts';
+import type { Review } from '../state/review/review.ts';
 
 export const LABEL_SUGGESTIONS = 'layer-labels';
 

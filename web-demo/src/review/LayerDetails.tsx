@@ -1,12 +1,12 @@
 import { useState } from 'preact/hooks';
 import { analysisSettingsOf, describeSettings } from '../analyze/describe.ts';
-import { isViewOnly, socket } from '../app/server.ts';
 import type { Layer } from '../client/index.ts';
+import type { Review } from '../state/review/review.ts';
+import { isViewOnly, socket } from '../state/server/server.ts';
 import { CommitField } from '../ui/CommitField.tsx';
 import { ConfirmDelete } from '../ui/ConfirmDelete.tsx';
 import { Facts } from '../ui/Facts.tsx';
 import { formatDate } from '../ui/format.ts';
-import type { Review } from './review.ts';
 
 const SHORT_REVISION_LETTERS = 10;
 

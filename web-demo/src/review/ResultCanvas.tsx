@@ -1,6 +1,6 @@
 import type { Media } from '../client/index.ts';
+import { type LayerView, trackTitle } from '../state/review/layerView.ts';
 import { Canvas, type Size } from '../ui/Canvas.tsx';
-import { type LayerView, trackTitle } from './layerView.ts';
 import { paintObject, scoredCaption } from './paintObject.ts';
 
 /** Painted within the report of a presented frame, so that the boxes and the picture change together. */

@@ -1,11 +1,11 @@
 import { JobControls } from '../jobs/JobControls.tsx';
 import { JobProgress, JobState } from '../jobs/JobProgress.tsx';
-import { currentJobOf, jobs } from '../jobs/jobs.ts';
 import { JOB_KIND_NAMES } from '../jobs/kinds.ts';
-import { hasEnded } from '../jobs/queue.ts';
+import { currentJobOf, jobs } from '../state/jobs/jobs.ts';
+import { hasEnded } from '../state/jobs/queue.ts';
+import type { Review } from '../state/review/review.ts';
 import { Callout, DismissibleCallout, Failure } from '../ui/Callout.tsx';
 import { IncompleteNotice } from './IncompleteNotice.tsx';
-import type { Review } from './review.ts';
 
 function LayerJob({ review }: { review: Review }) {
   const layer = review.layer.value;

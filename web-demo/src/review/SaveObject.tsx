@@ -1,10 +1,10 @@
 import type { Signal } from '@preact/signals';
 import type { ObjectFields } from '../client/index.ts';
+import { trackTitle } from '../state/review/layerView.ts';
+import type { Review } from '../state/review/review.ts';
 import { Field, submitting } from '../ui/Field.tsx';
 import { useAction } from '../ui/useAction.ts';
 import { LABEL_SUGGESTIONS } from './LabelSuggestions.tsx';
-import { trackTitle } from './layerView.ts';
-import type { Review } from './review.ts';
 
 interface Props {
   review: Review;

@@ -1,5 +1,5 @@
 import type { Box, Position, TrackedObject } from '../client/index.ts';
-import { boxBetween, inside, type PictureSize } from '../player/pointer.ts';
+import { boxBetween, inside, type PictureSize } from '../state/player/pointer.ts';
 
 /** Which sides a drag takes along: -1 is the left or top, 1 the right or bottom. Neither moves the whole box. */
 export interface Grip {

@@ -1,9 +1,9 @@
 import { type ReadonlySignal, signal } from '@preact/signals';
 import type { Box, Position } from '../client/index.ts';
-import type { Playhead } from '../player/playhead.ts';
-import * as pointer from '../player/pointer.ts';
+import type { Playhead } from '../state/player/playhead.ts';
+import * as pointer from '../state/player/pointer.ts';
+import type { Review } from '../state/review/review.ts';
 import { cursorOf, dragged, type Grip, gripAt, objectAt } from './boxGeometry.ts';
-import type { Review } from './review.ts';
 
 const EDGE_REACH_CSS_PX = 8;
 

@@ -1,9 +1,9 @@
+import type { Segmenter, Selection } from '../state/workspace/segmenter.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Facts } from '../ui/Facts.tsx';
 import { formatMs } from '../ui/format.ts';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
 import { Segmented } from '../ui/Segmented.tsx';
-import type { Segmenter, Selection } from './segmenter.ts';
 
 const CLICK_MODES = [
   { value: 1, name: 'Include' },

@@ -1,5 +1,5 @@
 import type { Box, Position, Prompt } from '../client/index.ts';
-import type { PictureSize } from '../player/pointer.ts';
+import type { PictureSize } from '../state/player/pointer.ts';
 import { percent } from '../ui/format.ts';
 
 interface Props extends Prompt {

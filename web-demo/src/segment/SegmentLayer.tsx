@@ -1,12 +1,12 @@
 import { useComputed } from '@preact/signals';
 import { useMemo } from 'preact/hooks';
 import type { Media } from '../client/index.ts';
-import type { Playhead } from '../player/playhead.ts';
+import type { Playhead } from '../state/player/playhead.ts';
+import type { Segmenter } from '../state/workspace/segmenter.ts';
 import { Gestures } from './gestures.ts';
 import { MaskCanvas } from './MaskCanvas.tsx';
 import { PromptMarks } from './PromptMarks.tsx';
 import './segment.css';
-import type { Segmenter } from './segmenter.ts';
 import { segmentTarget } from './segmentTarget.ts';
 import { useHoverPreview } from './useHoverPreview.ts';
 import { usePrepare } from './usePrepare.ts';

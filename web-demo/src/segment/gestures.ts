@@ -9,7 +9,7 @@ import {
   type PictureSize,
   pixelsPerCssPx,
   positionOf,
-} from '../player/pointer.ts';
+} from '../state/player/pointer.ts';
 
 const CROSSHAIR_STEP_CSS_PX = 12;
 // By position on the keyboard, whatever its layout. The arrows belong to the playhead.

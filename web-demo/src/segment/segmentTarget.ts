@@ -1,7 +1,7 @@
-import type { Playhead } from '../player/playhead.ts';
-import { distance, type PictureSize, pixelsPerCssPx, pressedFrame } from '../player/pointer.ts';
+import type { Playhead } from '../state/player/playhead.ts';
+import { distance, type PictureSize, pixelsPerCssPx, pressedFrame } from '../state/player/pointer.ts';
+import type { Segmenter } from '../state/workspace/segmenter.ts';
 import type { PromptTarget } from './gestures.ts';
-import type { Segmenter } from './segmenter.ts';
 
 const POINT_REACH_CSS_PX = 12;
 

@@ -1,6 +1,6 @@
 import { type ReadonlySignal, useComputed, useSignal, useSignalEffect } from '@preact/signals';
-import { socket } from '../app/server.ts';
 import type { Mask, Position } from '../client/index.ts';
+import { socket } from '../state/server/server.ts';
 import { afterDwell } from './afterDwell.ts';
 
 const DWELL_MS = 40;

@@ -1,5 +1,5 @@
 import { type ReadonlySignal, useSignalEffect } from '@preact/signals';
-import { connection, socket } from '../app/server.ts';
+import { connection, socket } from '../state/server/server.ts';
 import { afterDwell } from './afterDwell.ts';
 
 /** Longer than the gap between repeats of a held arrow key. */

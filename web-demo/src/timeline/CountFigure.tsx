@@ -1,9 +1,9 @@
 import type { Counts, FrameRange } from '../client/index.ts';
+import { FrameAxis } from '../state/player/frameAxis.ts';
 import { Canvas } from '../ui/Canvas.tsx';
 import { labelColour } from '../ui/labelColour.ts';
 import { Swatch } from '../ui/Swatch.tsx';
 import './countFigure.css';
-import { FrameAxis } from './frameAxis.ts';
 import { paintCounts, peaksOf } from './paintCounts.ts';
 
 interface Props {

@@ -1,7 +1,7 @@
 import { useComputed, useSignalEffect } from '@preact/signals';
+import { FrameAxis } from '../state/player/frameAxis.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { IconButton } from '../ui/Icon.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
-import { FrameAxis } from './frameAxis.ts';
 import { paintCounts } from './paintCounts.ts';
 import { LANE_HEIGHT_PX, paintAnnotations, paintRuler } from './paintLanes.ts';
 import { Strip } from './Strip.tsx';

@@ -1,6 +1,6 @@
+import { FrameAxis } from '../state/player/frameAxis.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { type Size, Canvas } from '../ui/Canvas.tsx';
-import type { Workspace } from '../viewer/workspace.ts';
-import { FrameAxis } from './frameAxis.ts';
 
 interface Props extends Pick<Workspace, 'playhead' | 'zoom'> {
   paint: (context: CanvasRenderingContext2D, axis: FrameAxis, size: Size) => void;

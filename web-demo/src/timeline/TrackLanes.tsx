@@ -1,7 +1,7 @@
 import { useComputed } from '@preact/signals';
-import { type LayerView, trackTitle } from '../review/layerView.ts';
+import type { Zoom } from '../state/player/zoom.ts';
+import { type LayerView, trackTitle } from '../state/review/layerView.ts';
 import { useVisibleRows } from '../ui/useVisibleRows.ts';
-import type { Zoom } from './zoom.ts';
 import { LANE_HEIGHT_PX, paintTrack } from './paintLanes.ts';
 import { Strip } from './Strip.tsx';
 

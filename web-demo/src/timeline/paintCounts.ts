@@ -1,7 +1,7 @@
 import type { Counts } from '../client/index.ts';
+import type { FrameAxis } from '../state/player/frameAxis.ts';
 import { themeColour } from '../ui/Canvas.tsx';
 import { labelColour } from '../ui/labelColour.ts';
-import type { FrameAxis } from './frameAxis.ts';
 
 /** Each label's greatest count, largest first. */
 export function peaksOf(counts: Counts): { label: string; peak: number }[] {

@@ -1,8 +1,8 @@
 import { KINDS } from '../annotations/kinds.ts';
 import type { Annotation, FrameTimes, Track } from '../client/index.ts';
+import type { FrameAxis } from '../state/player/frameAxis.ts';
 import { themeColour } from '../ui/Canvas.tsx';
 import { formatDuration, formatTenths } from '../ui/format.ts';
-import type { FrameAxis } from './frameAxis.ts';
 
 export const LANE_HEIGHT_PX = 20;
 const BAR_INSET_PX = 4;

@@ -1,6 +1,6 @@
 import type { Box, TrackedObject } from '../client/index.ts';
-import type { LayerView } from '../review/layerView.ts';
-import type { Review } from '../review/review.ts';
+import type { LayerView } from '../state/review/layerView.ts';
+import type { Review } from '../state/review/review.ts';
 import { CommitField } from '../ui/CommitField.tsx';
 import { IconButton } from '../ui/Icon.tsx';
 

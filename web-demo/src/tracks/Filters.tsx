@@ -1,4 +1,4 @@
-import type { LayerView } from '../review/layerView.ts';
+import type { LayerView } from '../state/review/layerView.ts';
 import { ScoreSlider } from '../ui/Field.tsx';
 import { labelColour } from '../ui/labelColour.ts';
 import { Swatch } from '../ui/Swatch.tsx';

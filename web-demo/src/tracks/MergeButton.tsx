@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { Track } from '../client/index.ts';
-import { trackTitle } from '../review/layerView.ts';
-import type { Review } from '../review/review.ts';
+import { trackTitle } from '../state/review/layerView.ts';
+import type { Review } from '../state/review/review.ts';
 import { Confirm } from '../ui/Confirm.tsx';
 import { formatCount } from '../ui/format.ts';
 import { countSharedFrames } from './sharedFrames.ts';

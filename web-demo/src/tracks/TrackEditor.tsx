@@ -1,7 +1,7 @@
 import type { Track } from '../client/index.ts';
 import { LABEL_SUGGESTIONS } from '../review/LabelSuggestions.tsx';
-import { type LayerView, trackTitle } from '../review/layerView.ts';
-import type { Review } from '../review/review.ts';
+import { type LayerView, trackTitle } from '../state/review/layerView.ts';
+import type { Review } from '../state/review/review.ts';
 import { CommitField } from '../ui/CommitField.tsx';
 import { BoxFields } from './BoxFields.tsx';
 import { MergeButton } from './MergeButton.tsx';

@@ -1,6 +1,6 @@
-import { http, isViewOnly } from '../app/server.ts';
 import type { Track } from '../client/index.ts';
-import { type LayerView, trackTitle } from '../review/layerView.ts';
+import { type LayerView, trackTitle } from '../state/review/layerView.ts';
+import { http, isViewOnly } from '../state/server/server.ts';
 import { formatRange } from '../ui/format.ts';
 import { Swatch } from '../ui/Swatch.tsx';
 import { useVisibleRows } from '../ui/useVisibleRows.ts';

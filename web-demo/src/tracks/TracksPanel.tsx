@@ -1,5 +1,5 @@
-import { isViewOnly } from '../app/server.ts';
-import type { Workspace } from '../viewer/workspace.ts';
+import { isViewOnly } from '../state/server/server.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Filters } from './Filters.tsx';
 import { TrackEditor } from './TrackEditor.tsx';
 import { TrackList } from './TrackList.tsx';

@@ -1,8 +1,8 @@
 import { MediaProblems } from '../library/MediaProblems.tsx';
 import { ReviewNotices } from '../review/ReviewNotices.tsx';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { formatCount } from '../ui/format.ts';
 import { RenditionStatus } from './RenditionStatus.tsx';
-import type { Workspace } from './workspace.ts';
 
 const NOTICES_ID = 'notices';
 

@@ -1,7 +1,7 @@
-import { http, isViewOnly } from '../app/server.ts';
 import type { Media } from '../client/index.ts';
-import { jobs } from '../jobs/jobs.ts';
-import { refreshLibrary } from '../library/library.ts';
+import { jobs } from '../state/jobs/jobs.ts';
+import { refreshLibrary } from '../state/library/library.ts';
+import { http, isViewOnly } from '../state/server/server.ts';
 import { Callout, Failure } from '../ui/Callout.tsx';
 import { ProgressBar } from '../ui/ProgressBar.tsx';
 import { useAction } from '../ui/useAction.ts';

@@ -1,12 +1,12 @@
 import { useState } from 'preact/hooks';
-import { isViewOnly } from '../app/server.ts';
+import { isViewOnly } from '../state/server/server.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Facts } from '../ui/Facts.tsx';
 import { IconButton } from '../ui/Icon.tsx';
 import { useWindowEvent } from '../ui/useWindowEvent.ts';
 import { isTaken, keyName } from './keys.ts';
 import { nextStep } from './undo.ts';
-import type { Workspace } from './workspace.ts';
 
 const LONG_STEP_FRAMES = 10;
 

@@ -1,16 +1,16 @@
 import { useState } from 'preact/hooks';
 import { AnalyzeDialog } from '../analyze/AnalyzeDialog.tsx';
-import { isViewOnly } from '../app/server.ts';
 import type { Layer } from '../client/index.ts';
 import { ExportDialog } from '../export/ExportDialog.tsx';
-import { isStopped } from '../review/defaultLayer.ts';
-import type { Direction } from '../review/direction.ts';
-import type { Review } from '../review/review.ts';
+import { isStopped } from '../state/review/defaultLayer.ts';
+import type { Direction } from '../state/review/direction.ts';
+import type { Review } from '../state/review/review.ts';
+import { isViewOnly } from '../state/server/server.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { Icon, IconButton } from '../ui/Icon.tsx';
 import { WarningsButton } from './MediaNotices.tsx';
 import { Shortcuts } from './Shortcuts.tsx';
 import { nextStep } from './undo.ts';
-import type { Workspace } from './workspace.ts';
 
 const HISTORY_NAMES = { undo: 'Undo', redo: 'Redo' };
 

@@ -5,6 +5,7 @@ import { Transport } from '../player/Transport.tsx';
 import { DraftDialog } from '../review/DraftDialog.tsx';
 import { LabelSuggestions } from '../review/LabelSuggestions.tsx';
 import { ResultCanvas } from '../review/ResultCanvas.tsx';
+import { leaveWorkspace, type Workspace } from '../state/workspace/workspace.ts';
 import { Lanes } from '../timeline/Lanes.tsx';
 import { TabList } from '../ui/TabList.tsx';
 import { Toast } from '../ui/Toast.tsx';
@@ -14,7 +15,6 @@ import { TABS } from './tabs.tsx';
 import { Toolbar } from './Toolbar.tsx';
 import { keepStepsInOrder } from './undo.ts';
 import './viewer.css';
-import { leaveWorkspace, type Workspace } from './workspace.ts';
 
 /** A clicked button that kept the focus would take Space away from play and pause. So would a field. */
 function keepFocusOffButtons(event: MouseEvent): void {

@@ -1,11 +1,11 @@
-import { useRemote } from '../app/remote.ts';
-import { LIBRARY_HREF } from '../app/route.ts';
 import type { Media } from '../client/index.ts';
-import { findMedia, library } from '../library/library.ts';
 import { LibraryFailure } from '../library/LibraryPage.tsx';
+import { LIBRARY_HREF } from '../state/browser/route.ts';
+import { findMedia, library } from '../state/library/library.ts';
+import { useRemote } from '../state/server/remote.ts';
+import { openWorkspace } from '../state/workspace/workspace.ts';
 import { Failure } from '../ui/Callout.tsx';
 import { Viewer } from './Viewer.tsx';
-import { openWorkspace } from './workspace.ts';
 
 function OpeningViewer({ media }: { media: Media }) {
   const { data, failure, refresh } = useRemote(() => openWorkspace(media));

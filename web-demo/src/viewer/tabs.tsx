@@ -8,10 +8,10 @@ import { LayerDetails } from '../review/LayerDetails.tsx';
 import { SaveObject } from '../review/SaveObject.tsx';
 import { MaskPanel } from '../segment/MaskPanel.tsx';
 import { SegmentLayer } from '../segment/SegmentLayer.tsx';
+import type { TabName } from '../state/workspace/sidePanel.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 import { TracksPanel } from '../tracks/TracksPanel.tsx';
 import { MediaDetails } from './MediaDetails.tsx';
-import type { TabName } from './sidePanel.ts';
-import type { Workspace } from './workspace.ts';
 
 interface Tab {
   Panel: ComponentType<Workspace>;

@@ -1,6 +1,6 @@
 import { computed } from '@preact/signals';
-import { type Direction, travelled } from '../review/direction.ts';
-import type { Workspace } from './workspace.ts';
+import { type Direction, travelled } from '../state/review/direction.ts';
+import type { Workspace } from '../state/workspace/workspace.ts';
 
 interface NextStep {
   /** Absent if none is known. */
