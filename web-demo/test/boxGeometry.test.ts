@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Box, TrackedObject } from '../src/client/index.ts';
-import { dragged, gripAt, objectAt } from '../src/review/boxGeometry.ts';
+import { dragged, gripAt, objectAt } from '../src/panels/review/boxGeometry.ts';
 
 const PICTURE = { width: 100, height: 80 };
 const BOX: Box = [20, 20, 60, 50];

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import type { LivePicture } from '../src/client/index.ts';
-import { predicted } from '../src/live/motion.ts';
-import { newestOnly } from '../src/live/newestOnly.ts';
+import { predicted } from '../src/panels/live/motion.ts';
+import { newestOnly } from '../src/panels/live/newestOnly.ts';
 import { FrameSender } from '../src/state/camera/frameSender.ts';
 import { CountHistory, HISTORY_SECS } from '../src/state/live/countHistory.ts';
 

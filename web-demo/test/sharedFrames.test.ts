@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { FrameSpan } from '../src/client/index.ts';
-import { countSharedFrames } from '../src/tracks/sharedFrames.ts';
+import { countSharedFrames } from '../src/panels/tracks/sharedFrames.ts';
 
 const FRAMES = 5;
 

@@ -1,9 +1,9 @@
 import type { ConnectionState } from '../client/index.ts';
-import { ModelProgress } from '../models/ModelProgress.tsx';
 import { JOBS_HREF, LIBRARY_HREF, LIVE_HREF, route, sourceHref } from '../state/browser/route.ts';
 import { cameras } from '../state/camera/cameras.ts';
 import { unfinishedJobs } from '../state/jobs/jobs.ts';
 import { connection, isViewOnly } from '../state/server/server.ts';
+import { ModelProgress } from './ModelProgress.tsx';
 
 const CONNECTION_LABELS: Record<ConnectionState, string> = {
   connecting: 'Connecting…',
