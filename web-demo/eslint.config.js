@@ -2,6 +2,7 @@ import { fileURLToPath, URL } from 'node:url';
 import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
 import tseslint from 'typescript-eslint';
+import { importOrder } from './scripts/importOrder.js';
 
 export default defineConfig(
   globalIgnores(['**/dist', 'test-results', 'src/client/generated.ts']),
@@ -21,9 +22,14 @@ export default defineConfig(
           selector: ':matches(Identifier, JSXIdentifier)[name=/(inner|outer|Adjacent)HTML$/i]',
           message: "Users' text stays text.",
         },
+        {
+          selector: ':matches(ImportExpression, TSImportType)',
+          message: 'Use an import statement, so that its direction is checked.',
+        },
       ],
     },
   },
+  importOrder,
   {
     // The client must stay usable from Node and from other people's pages.
     files: ['src/client/**'],
