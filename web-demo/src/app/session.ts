@@ -1,8 +1,8 @@
-import { refreshLibrary } from '../state/library/library.ts';
-import { http, needsToken, socket } from '../state/server/server.ts';
+import { checkAccess, http, needsToken, socket } from '../state/server/server.ts';
 
 async function connect(): Promise<void> {
-  await refreshLibrary();
+  // The socket goes on trying a server that is down.
+  await checkAccess().catch(() => undefined);
   if (!needsToken.value) socket.open();
 }
 

@@ -28,6 +28,13 @@ export interface HttpOptions {
   onUnauthorized?: () => void;
 }
 
+/** Part of a list. A page shorter than `limit` is the last. */
+export interface ListPage {
+  limit?: number;
+  /** The id of the last item of the page before. It is `not_found` if that item has been deleted. */
+  after?: string;
+}
+
 interface Call {
   method?: 'POST' | 'PUT' | 'DELETE';
   headers?: Record<string, string>;
@@ -62,8 +69,9 @@ export class HttpClient {
     return new Urls(this.options.baseUrl, (await this.createTicket()).ticket);
   }
 
-  listMedia(): Promise<Media[]> {
-    return this.json(this.urls.api('/media'));
+  /** Oldest first. */
+  listMedia({ limit, after }: ListPage = {}): Promise<Media[]> {
+    return this.json(this.urls.api('/media', { limit, after }));
   }
 
   getMedia(id: string): Promise<Media> {

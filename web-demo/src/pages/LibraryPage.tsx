@@ -4,15 +4,11 @@ import { AnalyzeDialog } from '../panels/analyze/AnalyzeDialog.tsx';
 import { AddMedia } from '../panels/library/AddMedia.tsx';
 import { DeleteDialog } from '../panels/library/DeleteDialog.tsx';
 import '../panels/library/library.css';
+import { LibraryStatus } from '../panels/library/LibraryStatus.tsx';
 import { MediaCard } from '../panels/library/MediaCard.tsx';
-import { library, libraryFailure, refreshLibrary } from '../state/library/library.ts';
+import { isLibraryComplete, library } from '../state/library/library.ts';
 import { isViewOnly } from '../state/server/server.ts';
-import { Failure } from '../ui/Callout.tsx';
 import { Icon } from '../ui/Icon.tsx';
-
-export function LibraryFailure() {
-  return <Failure message={libraryFailure.value} onRetry={() => void refreshLibrary()} />;
-}
 
 function EmptyLibrary() {
   if (isViewOnly.value) return <p class="empty-page centred muted">The library is empty.</p>;
@@ -38,12 +34,12 @@ export function LibraryPage() {
         <h1 class="grow">Library</h1>
         {!isViewOnly.value && <AddMedia />}
       </div>
-      <LibraryFailure />
-      {library.value?.length === 0 ? (
+      <LibraryStatus />
+      {isLibraryComplete.value && library.value.length === 0 ? (
         <EmptyLibrary />
       ) : (
         <ul class="media-grid" aria-label="Media">
-          {library.value?.map((media) => (
+          {library.value.map((media) => (
             <MediaCard
               key={media.id}
               media={media}

@@ -3,7 +3,7 @@ import type { Job } from '../../client/index.ts';
 import { viewerHref } from '../../state/browser/route.ts';
 import { unfinishedJobs } from '../../state/jobs/jobs.ts';
 import { hasEnded, moveBy } from '../../state/jobs/queue.ts';
-import { findMedia } from '../../state/library/library.ts';
+import { findMedia, isLibraryComplete } from '../../state/library/library.ts';
 import { http, isViewOnly, socket } from '../../state/server/server.ts';
 import { Failure } from '../../ui/Callout.tsx';
 import { IconButton } from '../../ui/Icon.tsx';
@@ -23,7 +23,7 @@ export function JobCard({ job, isRecent }: { job: Job; isRecent: boolean }) {
   const { layer } = job;
   const settings = analysisSettingsOf(job);
   const media = findMedia(job.media);
-  const name = media?.name ?? 'Deleted media';
+  const name = media?.name ?? (isLibraryComplete.value ? 'Deleted media' : 'Loading…');
   const canChange = !isViewOnly.value && (job.state === 'queued' || job.state === 'paused');
   const analysis = media && layer && settings ? { layer, settings } : undefined;
   const showsChart = wantsChart ?? isRecent;

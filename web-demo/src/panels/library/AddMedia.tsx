@@ -1,6 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
 import { viewerHref } from '../../state/browser/route.ts';
-import { refreshLibrary } from '../../state/library/library.ts';
+import { refreshMedia } from '../../state/library/library.ts';
 import { uploadFiles } from '../../state/library/uploads.ts';
 import { http } from '../../state/server/server.ts';
 import { Icon } from '../../ui/Icon.tsx';
@@ -8,7 +8,7 @@ import { ServerFileDialog } from './ServerFileDialog.tsx';
 
 async function importAndOpen(path: string): Promise<void> {
   const media = await http.importMedia(path);
-  await refreshLibrary();
+  await refreshMedia(media.id);
   location.hash = viewerHref(media.id);
 }
 

@@ -1,6 +1,6 @@
 import type { Media } from '../../client/index.ts';
 import { drafts } from '../../state/browser/drafts.ts';
-import { refreshLibrary } from '../../state/library/library.ts';
+import { refreshMedia } from '../../state/library/library.ts';
 import { http } from '../../state/server/server.ts';
 import { ConfirmDelete } from '../../ui/ConfirmDelete.tsx';
 
@@ -13,7 +13,7 @@ export function DeleteDialog({ media, onClose }: { media: Media; onClose: () => 
   const remove = async (force: boolean) => {
     await http.deleteMedia(media.id, { force });
     drafts.forget(media.id);
-    await refreshLibrary();
+    await refreshMedia(media.id);
   };
   return <ConfirmDelete name={media.name} consequence={CONSEQUENCES[media.origin]} remove={remove} onClose={onClose} />;
 }

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { Media } from '../../client/index.ts';
-import { refreshLibrary } from '../../state/library/library.ts';
+import { refreshMedia } from '../../state/library/library.ts';
 import { http, isViewOnly } from '../../state/server/server.ts';
 import { ServerFileDialog } from './ServerFileDialog.tsx';
 
@@ -9,7 +9,7 @@ export function FindFileButton({ media }: { media: Media }) {
   const [finding, setFinding] = useState(false);
   if (isViewOnly.value || media.origin !== 'import') return null;
   const link = async (path: string) => {
-    await http.linkSource(media.id, path).then(refreshLibrary);
+    await http.linkSource(media.id, path).then(() => refreshMedia(media.id));
     setFinding(false);
   };
   return (

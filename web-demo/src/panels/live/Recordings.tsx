@@ -6,7 +6,7 @@ import { formatDate, formatDuration } from '../../ui/format.ts';
 const SEGMENT_NAME = /^(.+) (\d{4}-\d\d-\d\d) (\d\d)\.(\d\d)\.(\d\d) UTC\.mkv$/;
 
 export function Recordings({ name, isRecording }: { name: string; isRecording: boolean }) {
-  const segments = (library.value ?? []).flatMap((media) => {
+  const segments = library.value.flatMap((media) => {
     const [, source, day, ...time] = SEGMENT_NAME.exec(media.name) ?? [];
     return source === name ? [{ media, startedAt: `${day}T${time.join(':')}Z` }] : [];
   });

@@ -1,13 +1,13 @@
 import { useState } from 'preact/hooks';
 import { LIBRARY_HREF } from '../../state/browser/route.ts';
-import { library } from '../../state/library/library.ts';
+import { isLibraryComplete, library } from '../../state/library/library.ts';
 import { openSource } from '../../state/live/sources.ts';
 import { Dialog } from '../../ui/Dialog.tsx';
 import { Field } from '../../ui/Field.tsx';
 import { OpenForm } from './OpenForm.tsx';
 
 export function ReplayDialog({ onClose }: { onClose: () => void }) {
-  const videos = library.value?.filter(({ kind, missing }) => kind === 'video' && !missing) ?? [];
+  const videos = library.value.filter(({ kind, missing }) => kind === 'video' && !missing);
   const [chosenId, setChosenId] = useState<string>();
   const [loop, setLoop] = useState(true);
   const video = videos.find(({ id }) => id === chosenId) ?? videos[0];
@@ -34,6 +34,8 @@ export function ReplayDialog({ onClose }: { onClose: () => void }) {
             Repeat until closed
           </label>
         </OpenForm>
+      ) : !isLibraryComplete.value ? (
+        <p class="muted">The library has not loaded yet.</p>
       ) : (
         <p>
           There is no video to replay yet. Add one to the <a href={LIBRARY_HREF}>library</a> first.

@@ -1,6 +1,6 @@
 import type { Media } from '../../client/index.ts';
 import { jobs } from '../../state/jobs/jobs.ts';
-import { refreshLibrary } from '../../state/library/library.ts';
+import { refreshMedia } from '../../state/library/library.ts';
 import { http, isViewOnly } from '../../state/server/server.ts';
 import { Callout, Failure } from '../../ui/Callout.tsx';
 import { ProgressBar } from '../../ui/ProgressBar.tsx';
@@ -11,7 +11,7 @@ export function RenditionStatus({ media }: { media: Media }) {
   const job = jobs.value?.find(({ id }) => id === media.rendition_job);
   const { failure, run } = useAction();
   if (jobs.value && (!job || job.state === 'failed' || job.state === 'cancelled')) {
-    const retry = () => run(() => http.retryRendition(media.id).then(refreshLibrary));
+    const retry = () => run(() => http.retryRendition(media.id).then(() => refreshMedia(media.id)));
     return (
       <Failure
         message={`No playable copy was made. ${failure ?? job?.error?.message ?? ''}`}

@@ -1,18 +1,21 @@
+import { computed } from '@preact/signals';
 import { FrameTimes, type Media } from '../../client/index.ts';
-import { Remote } from '../server/remote.ts';
-import { http, socket } from '../server/server.ts';
+import { RemoteList } from '../server/remoteList.ts';
+import { connection, http, socket } from '../server/server.ts';
 
-const remote = new Remote(async () =>
-  (await http.listMedia()).sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at)),
+const remote = new RemoteList<Media>({ list: (page) => http.listMedia(page), get: (id) => http.getMedia(id) });
+
+/** What has been loaded so far, newest first. */
+export const library = computed(() =>
+  [...remote.byId.value.values()].sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at)),
 );
-
-/** Newest first; undefined until loaded. */
-export const library = remote.data;
+export const isLibraryComplete = remote.isComplete;
 export const libraryFailure = remote.failure;
 export const refreshLibrary = remote.refresh;
+export const refreshMedia = remote.refreshItem;
 
 export function findMedia(id: string): Media | undefined {
-  return library.value?.find((media) => media.id === id);
+  return remote.byId.value.get(id);
 }
 
 export async function loadFrameTimes(media: Media): Promise<FrameTimes> {
@@ -20,6 +23,16 @@ export async function loadFrameTimes(media: Media): Promise<FrameTimes> {
 }
 
 export function watchLibrary(): void {
-  const refresh = () => void refreshLibrary();
-  socket.subscribe('library', { onEvent: refresh, onGap: refresh });
+  socket.subscribe('library', {
+    onEvent: (event) => event.type === 'changed' && void refreshMedia(event.media),
+    // A new subscription starts with a gap, so this is the first load too.
+    onGap: () => void refreshLibrary(),
+  });
+  connection.subscribe((state) => {
+    // Behind a proxy that refuses sockets, no subscription ever starts.
+    const hasNoSocket = state === 'reconnecting' && !isLibraryComplete.peek();
+    // A subscription that resumes reports no gap, though a request may have failed meanwhile.
+    const canRecover = state === 'open' && libraryFailure.peek() !== undefined;
+    if (hasNoSocket || canRecover) void refreshLibrary();
+  });
 }

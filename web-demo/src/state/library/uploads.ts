@@ -1,7 +1,7 @@
 import { signal } from '@preact/signals';
 import { messageOf } from '../../ui/format.ts';
 import { route, viewerHref } from '../browser/route.ts';
-import { refreshLibrary } from './library.ts';
+import { refreshMedia } from './library.ts';
 import { sendFile } from './sendFile.ts';
 
 export const uploads = signal<Upload[]>([]);
@@ -19,7 +19,7 @@ export class Upload {
     try {
       this.sentBytes.value = 0;
       const media = await sendFile(this.file, this.abort.signal, (bytes) => (this.sentBytes.value = bytes));
-      await refreshLibrary();
+      await refreshMedia(media.id);
       this.dismiss();
       return media.id;
     } catch (error) {

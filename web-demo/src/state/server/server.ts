@@ -14,11 +14,16 @@ export const http = new HttpClient({
   },
 });
 
+/** A small request that sets `needsToken` if the server refuses it. */
+export async function checkAccess(): Promise<void> {
+  await http.listMedia({ limit: 1 });
+}
+
 export const socket: SocketClient = new SocketClient({
   WebSocket,
   url: async () => {
     // A refused socket does not say why. HTTP tells if a restarted server wants a new token.
-    if (connection.peek() === 'reconnecting') await http.listMedia();
+    if (connection.peek() === 'reconnecting') await checkAccess();
     return http.urls.socket();
   },
   onState: (state) =>
