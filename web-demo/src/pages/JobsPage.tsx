@@ -4,6 +4,7 @@ import { jobs, unfinishedJobs } from '../state/jobs/jobs.ts';
 import { hasEnded } from '../state/jobs/queue.ts';
 import { isViewOnly, socket } from '../state/server/server.ts';
 import { Failure } from '../ui/Callout.tsx';
+import { GrowingList } from '../ui/GrowingList.tsx';
 import { useAction } from '../ui/useAction.ts';
 
 const RECENT_ENDED_JOBS = 2;
@@ -45,11 +46,9 @@ export function JobsPage() {
             )}
           </div>
           <Failure message={failure} />
-          <ul class="stack" aria-label="Finished">
-            {ended.map((job, rank) => (
-              <JobCard key={job.id} job={job} isRecent={rank < RECENT_ENDED_JOBS} />
-            ))}
-          </ul>
+          <GrowingList class="stack" label="Finished" items={ended}>
+            {(job, rank) => <JobCard key={job.id} job={job} isRecent={rank < RECENT_ENDED_JOBS} />}
+          </GrowingList>
         </section>
       )}
     </main>

@@ -5,7 +5,7 @@ import { AddMedia } from '../panels/library/AddMedia.tsx';
 import { DeleteDialog } from '../panels/library/DeleteDialog.tsx';
 import '../panels/library/library.css';
 import { LibraryStatus } from '../panels/library/LibraryStatus.tsx';
-import { MediaCard } from '../panels/library/MediaCard.tsx';
+import { MediaGrid } from '../panels/library/MediaGrid.tsx';
 import { isLibraryComplete, library } from '../state/library/library.ts';
 import { isViewOnly } from '../state/server/server.ts';
 import { Icon } from '../ui/Icon.tsx';
@@ -38,16 +38,7 @@ export function LibraryPage() {
       {isLibraryComplete.value && library.value.length === 0 ? (
         <EmptyLibrary />
       ) : (
-        <ul class="media-grid" aria-label="Media">
-          {library.value.map((media) => (
-            <MediaCard
-              key={media.id}
-              media={media}
-              onAnalyze={() => setToAnalyze(media)}
-              onDelete={() => setToDelete(media)}
-            />
-          ))}
-        </ul>
+        <MediaGrid onAnalyze={setToAnalyze} onDelete={setToDelete} />
       )}
       {toAnalyze && <AnalyzeDialog media={toAnalyze} onClose={() => setToAnalyze(undefined)} />}
       {toDelete && <DeleteDialog media={toDelete} onClose={() => setToDelete(undefined)} />}
