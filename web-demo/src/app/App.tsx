@@ -6,6 +6,7 @@ import { WallPage } from '../pages/WallPage.tsx';
 import { DropTarget } from '../panels/library/DropTarget.tsx';
 import { UploadList } from '../panels/library/UploadList.tsx';
 import { route } from '../state/browser/route.ts';
+import { uploadFiles } from '../state/library/uploads.ts';
 import { connection, isViewOnly, needsToken } from '../state/server/server.ts';
 import './app.css';
 import { Header } from './Header.tsx';
@@ -34,7 +35,7 @@ export function App() {
       {/* The socket's greeting says what a page may offer. */}
       {connection.value !== 'connecting' && <Page />}
       <UploadList />
-      {!isViewOnly.value && <DropTarget />}
+      {!isViewOnly.value && <DropTarget hint="Drop to add to the library" onDrop={uploadFiles} />}
     </>
   );
 }

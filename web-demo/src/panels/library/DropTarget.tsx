@@ -1,12 +1,11 @@
 import { useState } from 'preact/hooks';
-import { uploadFiles } from '../../state/library/uploads.ts';
 import { Icon } from '../../ui/Icon.tsx';
 import { useWindowEvent } from '../../ui/useWindowEvent.ts';
 
 const carriesFiles = (event: DragEvent) => event.dataTransfer?.types.includes('Files') ?? false;
 
 /** Accepts files dropped anywhere in the window. */
-export function DropTarget() {
+export function DropTarget({ hint, onDrop }: { hint: string; onDrop: (files: File[]) => void }) {
   // Entering a child fires before leaving its parent, so count the two against each other.
   const [depth, setDepth] = useState(0);
   useWindowEvent('dragenter', (event) => carriesFiles(event) && setDepth((n) => n + 1));
@@ -16,13 +15,13 @@ export function DropTarget() {
     if (!carriesFiles(event)) return;
     event.preventDefault();
     setDepth(0);
-    uploadFiles([...(event.dataTransfer?.files ?? [])]);
+    onDrop([...(event.dataTransfer?.files ?? [])]);
   });
   if (depth === 0) return null;
   return (
     <div class="drop-target centred">
       <Icon name="upload" />
-      Drop to add to the library
+      {hint}
     </div>
   );
 }

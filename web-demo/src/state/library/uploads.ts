@@ -1,8 +1,10 @@
 import { signal } from '@preact/signals';
+import type { Media } from '../../client/index.ts';
 import { messageOf } from '../../ui/format.ts';
 import { route, viewerHref } from '../browser/route.ts';
+import { sendFile } from '../server/sendFile.ts';
+import { http } from '../server/server.ts';
 import { refreshMedia } from './library.ts';
-import { sendFile } from './sendFile.ts';
 
 export const uploads = signal<Upload[]>([]);
 
@@ -18,7 +20,12 @@ export class Upload {
   async send(): Promise<string | undefined> {
     try {
       this.sentBytes.value = 0;
-      const media = await sendFile(this.file, this.abort.signal, (bytes) => (this.sentBytes.value = bytes));
+      const media = await sendFile<Media>(this.file, {
+        method: 'POST',
+        url: http.urls.upload(this.file.name),
+        signal: this.abort.signal,
+        onSent: (bytes) => (this.sentBytes.value = bytes),
+      });
       await refreshMedia(media.id);
       this.dismiss();
       return media.id;

@@ -1,14 +1,20 @@
-import { cancelledError, FramewireError, httpError, type Media } from '../../client/index.ts';
-import { http } from '../server/server.ts';
+import { cancelledError, FramewireError, httpError } from '../../client/index.ts';
+
+interface Sending {
+  method: 'POST' | 'PUT';
+  url: string;
+  signal: AbortSignal;
+  onSent: (bytes: number) => void;
+}
 
 /** Uploads with XMLHttpRequest, because `fetch` cannot report how much has been sent. */
-export function sendFile(file: File, signal: AbortSignal, onSent: (bytes: number) => void): Promise<Media> {
+export function sendFile<T>(file: File, { method, url, signal, onSent }: Sending): Promise<T> {
   return new Promise((resolve, reject) => {
     if (signal.aborted) return reject(cancelledError());
     const request = new XMLHttpRequest();
     request.upload.onprogress = (event) => onSent(event.loaded);
     request.onload = () => {
-      if (request.status === 201) resolve(JSON.parse(request.responseText) as Media);
+      if (request.status === 200 || request.status === 201) resolve(JSON.parse(request.responseText) as T);
       else reject(httpError(request.status, request.responseText));
     };
     request.onerror = () => {
@@ -18,7 +24,7 @@ export function sendFile(file: File, signal: AbortSignal, onSent: (bytes: number
     };
     request.onabort = () => reject(cancelledError());
     signal.addEventListener('abort', () => request.abort());
-    request.open('POST', http.urls.upload(file.name));
+    request.open(method, url);
     request.send(file);
   });
 }
