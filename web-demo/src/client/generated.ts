@@ -191,6 +191,7 @@ export type Request =
       op: 'job.update';
       job: string;
       preset?: string;
+      model?: string;
       /**
        * In seconds, compared with frames' times. `end` is exclusive.
        */
@@ -209,6 +210,7 @@ export type Request =
       op: 'analyze';
       media: string;
       preset?: string;
+      model?: string;
       /**
        * In seconds, compared with frames' times. `end` is exclusive.
        */
@@ -378,6 +380,7 @@ export type Request =
       media?: string;
       loop?: boolean;
       preset?: string;
+      model?: string;
       threshold?: number;
       labels?: string[];
       record?: boolean;
@@ -405,6 +408,7 @@ export type Request =
       op: 'live.update';
       name: string;
       preset?: string;
+      model?: string;
       threshold?: number;
       /**
        * Empty for all.
@@ -891,6 +895,7 @@ export interface LiveSource {
   url?: string;
   media?: string;
   preset: string;
+  model?: string;
   short_side: number;
   threshold: number;
   labels?: string[];
@@ -1449,9 +1454,19 @@ export interface Counts {
   };
 }
 
+export interface Detector {
+  name: string;
+  kind: string;
+  labels: string[];
+  threshold: number;
+  default: boolean;
+  uploaded: boolean;
+}
+
 export interface NamedPreset {
   name: string;
   builtin: boolean;
+  model?: string;
   /**
    * The shorter side of the picture that the detector sees, in pixels.
    */
@@ -1461,7 +1476,7 @@ export interface NamedPreset {
    * At least this many, where there is no `stride`.
    */
   detections_per_sec?: number;
-  threshold: number;
+  threshold?: number;
   labels?: string[];
 }
 
@@ -1495,6 +1510,7 @@ export interface AnnotationFields {
 }
 
 export interface PresetFields {
+  model?: string;
   /**
    * The shorter side of the picture that the detector sees, in pixels.
    */
