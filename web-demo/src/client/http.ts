@@ -5,6 +5,7 @@ import type {
   Annotation,
   AnnotationFields,
   Counts,
+  Detector,
   EditHistory,
   ExportFormat,
   FrameRange,
@@ -120,9 +121,22 @@ export class HttpClient {
     return this.json(this.urls.api('/live'));
   }
 
-  /** What the detector can find. */
-  listLabels(): Promise<string[]> {
-    return this.json(this.urls.api('/labels'));
+  /** What a detector can find. Without a name, it is the server's default. */
+  listLabels(model?: string): Promise<string[]> {
+    return this.json(this.urls.api('/labels', { model }));
+  }
+
+  listDetectors(): Promise<Detector[]> {
+    return this.json(this.urls.api('/detectors'));
+  }
+
+  /** Adds or replaces a detector. `labels` name its classes in order, in place of the file's own. */
+  saveDetector(name: string, onnx: Blob, labels?: string[]): Promise<Detector> {
+    return this.json(this.urls.detector(name, labels), { method: 'PUT', body: onnx });
+  }
+
+  async deleteDetector(name: string): Promise<void> {
+    await this.call(this.urls.detector(name), { method: 'DELETE' });
   }
 
   listPresets(): Promise<Preset[]> {

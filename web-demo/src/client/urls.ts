@@ -42,6 +42,11 @@ export class Urls {
     return this.api('/media', { name });
   }
 
+  /** `labels` name an upload's classes in order, in place of the file's own. */
+  detector(name: string, labels?: string[]): string {
+    return this.api(`/detectors/${encodeURIComponent(name)}`, { labels: labels?.join(',') });
+  }
+
   play(media: MediaRef): string {
     return this.versioned(media, 'play');
   }

@@ -8,6 +8,7 @@ export type {
   ChatDone,
   Code as ErrorCode,
   Counts,
+  Detector,
   Entry as ImportEntry,
   Error as WireError,
   ExportFormat,

@@ -1,5 +1,5 @@
 /** Each request's fields and replies, by its `op`. */
-import type { DoneByOp, NamedPreset, Reply, Request } from './generated.ts';
+import type { DoneByOp, ModelStamp, NamedPreset, Reply, Request } from './generated.ts';
 import type { FrameRange } from './wire.ts';
 
 /** The client adds `op` and `id`. */
@@ -21,8 +21,9 @@ export type Operations = {
 
 export type AnalysisOptions = Omit<Fields<'analyze'>, 'media'>;
 /** The `settings` of an analysis and of its layer, which the schema leaves open. */
-export type AnalysisSettings = AnalysisOptions &
-  Required<Pick<AnalysisOptions, 'preset' | 'stride' | 'threshold'>> &
+export type AnalysisSettings = Omit<AnalysisOptions, 'model'> & { model?: ModelStamp } & Required<
+    Pick<AnalysisOptions, 'preset' | 'stride' | 'threshold'>
+  > &
   Pick<NamedPreset, 'short_side'> &
   FrameRange;
 
