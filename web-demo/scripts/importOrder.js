@@ -8,7 +8,7 @@ const FOLDERS = [
   '.',
   'app',
   'pages',
-  ...inside('panels', ['viewer', 'live', 'library', 'chat', 'export', 'propagate', 'tracks', 'review']),
+  ...inside('panels', ['viewer', 'live', 'detectors', 'library', 'chat', 'export', 'propagate', 'tracks', 'review']),
   ...inside('panels', ['jobs', 'analyze', 'timeline', 'annotations', 'segment', 'player']),
   ...inside('state', ['workspace', 'review', 'camera', 'live', 'player', 'jobs', 'library', 'server', 'browser']),
   'ui',

@@ -1,3 +1,4 @@
+import { DetectorsPage } from '../pages/DetectorsPage.tsx';
 import { JobsPage } from '../pages/JobsPage.tsx';
 import { LibraryPage } from '../pages/LibraryPage.tsx';
 import { SourcePage } from '../pages/SourcePage.tsx';
@@ -18,6 +19,8 @@ function Page() {
       return <LibraryPage />;
     case 'jobs':
       return <JobsPage />;
+    case 'detectors':
+      return <DetectorsPage />;
     case 'wall':
       return <WallPage />;
     case 'source':
@@ -35,7 +38,9 @@ export function App() {
       {/* The socket's greeting says what a page may offer. */}
       {connection.value !== 'connecting' && <Page />}
       <UploadList />
-      {!isViewOnly.value && <DropTarget hint="Drop to add to the library" onDrop={uploadFiles} />}
+      {!isViewOnly.value && route.value.page !== 'detectors' && (
+        <DropTarget hint="Drop to add to the library" onDrop={uploadFiles} />
+      )}
     </>
   );
 }

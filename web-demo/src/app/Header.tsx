@@ -1,5 +1,5 @@
 import type { ConnectionState } from '../client/index.ts';
-import { JOBS_HREF, LIBRARY_HREF, LIVE_HREF, route, sourceHref } from '../state/browser/route.ts';
+import { DETECTORS_HREF, JOBS_HREF, LIBRARY_HREF, LIVE_HREF, route, sourceHref } from '../state/browser/route.ts';
 import { cameras } from '../state/camera/cameras.ts';
 import { unfinishedJobs } from '../state/jobs/jobs.ts';
 import { connection, isViewOnly } from '../state/server/server.ts';
@@ -31,6 +31,9 @@ export function Header() {
         <a href={JOBS_HREF} aria-current={page === 'jobs' ? 'page' : undefined}>
           Jobs
           {unfinishedJobs.value.length > 0 && <span class="tag running">{unfinishedJobs.value.length}</span>}
+        </a>
+        <a href={DETECTORS_HREF} aria-current={page === 'detectors' ? 'page' : undefined}>
+          Detectors
         </a>
       </nav>
       <ModelProgress />

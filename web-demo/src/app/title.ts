@@ -2,7 +2,7 @@ import { effect } from '@preact/signals';
 import { type Route, route } from '../state/browser/route.ts';
 import { findMedia } from '../state/library/library.ts';
 
-const PAGE_NAMES = { library: 'Library', wall: 'Live', jobs: 'Jobs' };
+const PAGE_NAMES = { library: 'Library', wall: 'Live', jobs: 'Jobs', detectors: 'Detectors' };
 
 function nameOf(shown: Route): string | undefined {
   if (shown.page === 'viewer') return findMedia(shown.mediaId)?.name;

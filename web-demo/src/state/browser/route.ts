@@ -1,12 +1,13 @@
 import { signal } from '@preact/signals';
 
 export type Route =
-  | { page: 'library' | 'jobs' | 'wall' }
+  | { page: 'library' | 'jobs' | 'wall' | 'detectors' }
   | { page: 'source'; name: string }
   | { page: 'viewer'; mediaId: string; layerId?: string };
 
 export const LIBRARY_HREF = '#/';
 export const JOBS_HREF = '#/jobs';
+export const DETECTORS_HREF = '#/detectors';
 export const LIVE_HREF = '#/live';
 
 export function sourceHref(name: string): string {
@@ -31,6 +32,7 @@ function currentRoute(): Route {
   const [, mediaId, layerId] = /^#\/media\/([^/]+)(?:\/layers\/([^/]+))?$/.exec(location.hash) ?? [];
   if (mediaId) return { page: 'viewer', mediaId, layerId };
   if (location.hash.startsWith(LIVE_HREF)) return liveRoute(location.hash.slice(`${LIVE_HREF}/`.length));
+  if (location.hash === DETECTORS_HREF) return { page: 'detectors' };
   return { page: location.hash === JOBS_HREF ? 'jobs' : 'library' };
 }
 
