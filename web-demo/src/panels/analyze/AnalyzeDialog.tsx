@@ -21,8 +21,12 @@ interface Props {
 
 export function AnalyzeDialog({ media, job, range = {}, onQueued, onClose }: Props) {
   const { data, failure, refresh } = useRemote(async () => {
-    const [presets, labels, times] = await Promise.all([http.listPresets(), http.listLabels(), loadFrameTimes(media)]);
-    return { presets, labels, times };
+    const [presets, detectors, times] = await Promise.all([
+      http.listPresets(),
+      http.listDetectors(),
+      loadFrameTimes(media),
+    ]);
+    return { presets, detectors, times };
   });
   const catalogue = data.value;
   const defaultPreset = catalogue?.presets.find(({ name }) => name === DEFAULT_PRESET);

@@ -6,6 +6,8 @@ import { NumberField, ScoreSlider, submitting } from '../../ui/Field.tsx';
 import { RangeFields } from '../../ui/RangeFields.tsx';
 import { useAction } from '../../ui/useAction.ts';
 import { type Catalogue, choicesOf, optionsOf, type Overrides, overridesOf } from './choices.ts';
+import { DetectorPicker } from './DetectorPicker.tsx';
+import { findDetector } from './detectors.ts';
 import { LabelPicker } from './LabelPicker.tsx';
 import { PresetPicker } from './PresetPicker.tsx';
 import { SavePreset } from './SavePreset.tsx';
@@ -21,17 +23,17 @@ interface Props {
 }
 
 export function AnalyzeForm({ catalogue, defaultPreset, settings, initialRange, reloadPresets, submit }: Props) {
-  const { presets, times } = catalogue;
-  const findPreset = (name?: string) => presets.find((preset) => preset.name === name);
+  const { presets, detectors, times } = catalogue;
   const [presetName, setPresetName] = useState(settings?.preset);
-  const [overrides, setOverrides] = useState<Overrides>(settings ? overridesOf(settings, findPreset(presetName)) : {});
+  // The chosen preset may have been deleted.
+  const preset = presets.find(({ name }) => name === presetName) ?? defaultPreset;
+  const [overrides, setOverrides] = useState<Overrides>(settings ? overridesOf(settings, preset, detectors) : {});
   const [range, setRange] = useState(initialRange);
   const { busy, failure, run } = useAction();
   const formId = useId();
   const form = useRef<HTMLFormElement>(null);
-  // The chosen preset may have been deleted.
-  const preset = findPreset(presetName) ?? defaultPreset;
-  const choices = choicesOf(preset, overrides);
+  const choices = choicesOf(preset, overrides, detectors);
+  const detector = findDetector(detectors, choices.model);
   const change = (changed: Overrides) => setOverrides({ ...overrides, ...changed });
   const savePreset = async (name: string, fields: PresetFields) => {
     await http.savePreset(name, fields).then(reloadPresets);
@@ -51,13 +53,20 @@ export function AnalyzeForm({ catalogue, defaultPreset, settings, initialRange, 
         <PresetPicker
           presets={presets}
           chosen={preset.name}
+          detectorOf={(other) => findDetector(detectors, overrides.model ?? other.model)}
           onChoose={({ name }) => setPresetName(name)}
           onDelete={({ name }) => http.deletePreset(name).then(reloadPresets)}
         />
+        <DetectorPicker detectors={detectors} chosen={choices.model} onChoose={(model) => change({ model })} />
         {isVideo && (
           <RangeFields times={times} range={range} onInput={setRange} fallback={{ first: 0, last: times.lastFrame }} />
         )}
-        <LabelPicker known={catalogue.labels} chosen={choices.labels} onChange={(labels) => change({ labels })} />
+        <LabelPicker
+          key={choices.model}
+          known={detector?.labels ?? []}
+          chosen={choices.labels}
+          onChange={(labels) => change({ labels })}
+        />
         {isVideo && (
           <NumberField
             label="Frames from one detection to the next"
@@ -70,14 +79,15 @@ export function AnalyzeForm({ catalogue, defaultPreset, settings, initialRange, 
         <ScoreSlider label="Threshold" value={choices.threshold} onInput={(threshold) => change({ threshold })} />
         <button
           type="button"
-          disabled={(overrides.labels ?? overrides.threshold) === undefined}
+          disabled={(overrides.model ?? overrides.labels ?? overrides.threshold) === undefined}
           onClick={() => setOverrides({ stride: overrides.stride })}
         >
-          Use the preset's labels and threshold
+          Reset detector, labels and threshold
         </button>
       </form>
       <SavePreset
         base={preset}
+        hasOwnSize={detector?.uploaded ?? false}
         choices={choices}
         checkChoices={() => form.current?.reportValidity() ?? false}
         onSave={savePreset}

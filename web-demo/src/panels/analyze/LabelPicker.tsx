@@ -3,6 +3,7 @@ import { Field } from '../../ui/Field.tsx';
 import { Icon } from '../../ui/Icon.tsx';
 
 interface Props {
+  /** Empty if the detector's labels are unknown. The server then checks what is typed. */
   known: string[];
   chosen: string[];
   onChange: (chosen: string[]) => void;
@@ -19,7 +20,7 @@ export function LabelPicker({ known, chosen, onChange }: Props) {
   };
   const add = (input: HTMLInputElement) => {
     const typed = input.value.trim();
-    const label = known.find((name) => name.toLowerCase() === typed.toLowerCase());
+    const label = known.length > 0 ? known.find((name) => name.toLowerCase() === typed.toLowerCase()) : typed;
     complain(input, label ? undefined : typed);
     if (!label) return;
     input.value = '';

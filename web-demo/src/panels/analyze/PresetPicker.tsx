@@ -1,17 +1,19 @@
 import { useState } from 'preact/hooks';
-import type { Preset } from '../../client/index.ts';
+import type { Detector, Preset } from '../../client/index.ts';
 import { ConfirmDelete } from '../../ui/ConfirmDelete.tsx';
 import { IconButton } from '../../ui/Icon.tsx';
-import { describeRate } from './describe.ts';
+import { describePreset } from './describe.ts';
 
 interface Props {
   presets: Preset[];
   chosen: string;
+  /** The one that would run if the preset were chosen. */
+  detectorOf: (preset: Preset) => Detector | undefined;
   onChoose: (preset: Preset) => void;
   onDelete: (preset: Preset) => Promise<unknown>;
 }
 
-export function PresetPicker({ presets, chosen, onChoose, onDelete }: Props) {
+export function PresetPicker({ presets, chosen, detectorOf, onChoose, onDelete }: Props) {
   const [toDelete, setToDelete] = useState<Preset>();
   return (
     <div class="presets" role="radiogroup" aria-label="Preset">
@@ -20,7 +22,7 @@ export function PresetPicker({ presets, chosen, onChoose, onDelete }: Props) {
           <label class="row grow">
             <input type="radio" name="preset" checked={preset.name === chosen} onChange={() => onChoose(preset)} />
             <strong class="grow ellipsis">{preset.name}</strong>
-            <small class="muted">{`${preset.short_side} px · ${describeRate(preset)}`}</small>
+            <small class="muted">{describePreset(preset, detectorOf(preset))}</small>
           </label>
           {!preset.builtin && (
             <IconButton icon="trash" label={`Delete preset ${preset.name}`} onClick={() => setToDelete(preset)} />

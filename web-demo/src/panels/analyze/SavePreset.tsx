@@ -12,18 +12,22 @@ const SHORT_SIDE_LIMITS_PX = { min: 128, max: 1333 };
 interface Props {
   base: Preset;
   choices: Choices;
+  /** Whether the chosen detector ignores a preset's picture size. */
+  hasOwnSize: boolean;
   /** Whether the choices are valid. If not, it shows the user why. */
   checkChoices: () => boolean;
   onSave: (name: string, fields: PresetFields) => Promise<void>;
 }
 
-export function SavePreset({ base, choices: { stride, threshold, labels }, checkChoices, onSave }: Props) {
+export function SavePreset({ base, choices, hasOwnSize, checkChoices, onSave }: Props) {
+  const { model, stride, threshold, labels } = choices;
   const [name, setName] = useState('');
   const [shortSidePx, setShortSidePx] = useState<number>();
   const [confirming, setConfirming] = useState(false);
   const { busy, failure, run } = useAction();
   const save = () =>
     onSave(name.trim(), {
+      model,
       short_side: shortSidePx ?? base.short_side,
       ...(stride ? { stride } : { stride: base.stride, detections_per_sec: base.detections_per_sec }),
       threshold,
@@ -43,13 +47,15 @@ export function SavePreset({ base, choices: { stride, threshold, labels }, check
         <Field label="Preset name">
           <input required value={name} onInput={(event) => setName(event.currentTarget.value)} />
         </Field>
-        <NumberField
-          label="Short side, px"
-          {...SHORT_SIDE_LIMITS_PX}
-          placeholder={String(base.short_side)}
-          value={shortSidePx}
-          onInput={setShortSidePx}
-        />
+        {!hasOwnSize && (
+          <NumberField
+            label="Short side, px"
+            {...SHORT_SIDE_LIMITS_PX}
+            placeholder={String(base.short_side)}
+            value={shortSidePx}
+            onInput={setShortSidePx}
+          />
+        )}
         <button disabled={busy}>Save preset</button>
       </form>
       <Failure message={failure} />

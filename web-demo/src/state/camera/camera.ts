@@ -69,8 +69,8 @@ export class Camera {
   private noteSettings(): void {
     const source = findSource(this.name);
     if (source?.state !== 'online' || !this.sender) return;
-    const { preset, threshold, labels, record, question } = source;
-    this.settings = { preset, threshold, labels, record, question };
+    const { preset, model, threshold, labels, record, question } = source;
+    this.settings = { preset, model, threshold, labels, record, question };
   }
 
   private startSending(): void {
