@@ -21,7 +21,7 @@ test('every page and tab fits a phone, and the picture keeps most of its width',
     await expectToFit(page, await tab.innerText());
     expect((await app.picture.boundingBox())?.width).toBeGreaterThan(0.75 * PHONE.width);
   }
-  for (const name of ['Jobs', 'Live', 'Library']) {
+  for (const name of ['Jobs', 'Live', 'Detectors', 'Library']) {
     await page.getByRole('link', { name, exact: true }).first().click();
     await expect(app.picture).toBeHidden();
     await expectToFit(page, name);
