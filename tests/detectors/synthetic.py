@@ -51,7 +51,7 @@ def anchors(top_pixels: int) -> np.ndarray:
 
 def with_target_size() -> onnx.ModelProto:
     """What RT-DETR's and D-FINE's own repositories export."""
-    model = graph({"fractions": [[0.1, 0.1, 0.5, 0.8]], "classes": [1], "scores": [RED]}, {})
+    model = graph({"fractions": [[0.1, 0.1, 0.5, 0.8]] * 2, "classes": [1, 0], "scores": [RED, 0]}, {})
     model.graph.input.append(helper.make_tensor_value_info("orig_target_sizes", TensorProto.INT64, ["N", 2]))
     model.graph.node.extend(
         [
@@ -62,7 +62,7 @@ def with_target_size() -> onnx.ModelProto:
         ]
     )
     model.graph.output[0].name = "boxes"
-    model.graph.output[1].CopyFrom(helper.make_tensor_value_info("labels", TensorProto.INT64, [1, 1]))
+    model.graph.output[1].CopyFrom(helper.make_tensor_value_info("labels", TensorProto.INT64, [1, 2]))
     return model
 
 
