@@ -47,7 +47,6 @@ pub struct DamageFinder {
     /// Suspects whose very start is spoilt, so that the damage began in the packet before.
     spills: Vec<u32>,
     last_ends_in_zero: bool,
-    last_ends_in_zeros: bool,
     harmless_groups: u32,
     /// Packets at which the container noticed something wrong, and the last that it may have spoilt.
     alarms: Vec<(u32, u32)>,
@@ -88,7 +87,6 @@ impl DamageFinder {
             suspects: Vec::new(),
             spills: Vec::new(),
             last_ends_in_zero: false,
-            last_ends_in_zeros: false,
             harmless_groups: 0,
             alarms: Vec::new(),
             damaged: Vec::new(),
@@ -99,7 +97,6 @@ impl DamageFinder {
     /// a blank block lies between it and the last packet whose position is known.
     pub fn push(&mut self, packet: Packet, follows_damage: bool, follows_blank: bool) -> Result<()> {
         let (number, skips_time) = (self.count, self.skips_time(&packet));
-        let follows_damage = follows_damage || (skips_time && self.last_ends_in_zeros);
         if follows_blank && number > 0 {
             self.alarms.push((number - 1, number - 1));
             self.suspects.extend(self.last_placed..number);
@@ -143,7 +140,6 @@ impl DamageFinder {
             self.spills.push(number);
         }
         self.last_ends_in_zero = data.ends_with(&[0]);
-        self.last_ends_in_zeros = has_zeros && data.ends_with(&ZERO_RUN) && self.harmless_groups < MAX_HARMLESS_GROUPS;
         self.first_packet.get_or_insert_with(|| packet.clone());
         self.held_bytes += packet.size();
         if self.held_bytes <= MAX_HELD_BYTES {
