@@ -64,7 +64,7 @@ fn any_other_file_is_told_what_it_is_and_the_server_goes_on() {
         ("softmax-detr", "x?labels=a,b", 415, "no object"),
         ("batched", "x", 415, "images [8, 3, 64, 64]"),
         ("external", "x", 415, "external data"),
-        ("d-fine", "x", 400, "?labels="),
+        ("d-fine", "x", 400, "give its labels"),
         ("yolo", "x?labels=a,b,c", 400, "2 classes"),
         ("yolo", "..%2Fx", 400, "name"),
     ];

@@ -41,7 +41,7 @@ pub fn by_number(mut names: HashMap<usize, String>, class_count: usize) -> Vec<S
 /// There must be a label for each class, but for `spare_classes` at the end. A blank one marks a class as unused.
 pub fn checked(labels: Option<Vec<String>>, class_count: Option<usize>, spare_classes: usize) -> Result<Vec<String>> {
     let Some(labels) = labels.filter(|labels| labels.iter().any(|label| !label.trim().is_empty())) else {
-        fail!(BadRequest, "it does not name its classes; give them in order, as in ?labels=cat,dog")
+        fail!(BadRequest, "it does not name its classes; give its labels in order, with commas between")
     };
     if let Some(count) = class_count.filter(|count| !(labels.len()..=labels.len() + spare_classes).contains(count)) {
         fail!(BadRequest, "that makes {count} classes, but there are {} labels; give one for each", labels.len());
