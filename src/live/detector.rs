@@ -7,6 +7,7 @@ use super::source::Source;
 use crate::detectors::Detectors;
 use crate::error::Code;
 use crate::models::detector::Detector;
+use crate::protocol::ThresholdFrom;
 use crate::runtime::ModelStamp;
 
 const MODEL_RETRY: Duration = Duration::from_secs(30);
@@ -39,6 +40,7 @@ impl SourceDetector {
                 if is_same_name && self.current.is_some() {
                     source.warn(Code::Conflict.because("the detector was replaced, so tracks start again"), None);
                 }
+                fit_settings(detectors, source, &name).await;
                 (self.current, self.stamp, self.failed) = (Some(detector), stamp, None);
             }
             Err(error) => {
@@ -47,5 +49,25 @@ impl SourceDetector {
             }
         }
         true
+    }
+}
+
+/// A name can come to stand for a detector with another usual threshold, and other labels.
+async fn fit_settings(detectors: &Detectors, source: &Source, name: &Option<String>) {
+    let settings = source.state.lock().settings.clone();
+    if let Ok(usual) = detectors.threshold(name.as_deref()).await
+        && usual != settings.threshold
+        && settings.threshold_from == ThresholdFrom::Detector
+    {
+        source.change(|state| {
+            if state.settings.threshold_from == ThresholdFrom::Detector && state.settings.model == *name {
+                state.settings.threshold = usual;
+            }
+        });
+    }
+    if settings.model == *name
+        && let Err(error) = detectors.check_labels(name.as_deref(), settings.labels.as_deref()).await
+    {
+        source.warn(error, None);
     }
 }

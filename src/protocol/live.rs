@@ -98,6 +98,16 @@ pub enum SourceState {
 }
 
 /// What can change while a source runs. It is stored for streams, so a change to it needs a store migration.
+/// Who set a source's threshold, which decides what a new preset or detector does to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ThresholdFrom {
+    User,
+    #[default]
+    Preset,
+    Detector,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LiveSettings {
     pub preset: String,
@@ -106,6 +116,8 @@ pub struct LiveSettings {
     pub model: Option<String>,
     pub short_side: u32,
     pub threshold: f64,
+    #[serde(default)]
+    pub threshold_from: ThresholdFrom,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: Option<Vec<String>>,
     pub record: bool,

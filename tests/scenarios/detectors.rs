@@ -148,6 +148,15 @@ fn a_camera_follows_its_detectors_name_through_replacement_and_deletion() {
     assert_eq!(send_and_await(&mut socket, "result")["objects"][0]["label"], "wolf");
     assert!(text(&socket.receive_where(|event| event["type"] == "warning").unwrap()["message"]).contains("replaced"));
 
+    socket.call(json!({ "op": "live.update", "name": "door", "labels": ["wolf"] })).unwrap();
+    files.put(&server, "rf-detr", "mine");
+    assert!(text(&send_and_await(&mut socket, "warning")["message"]).contains("replaced"));
+    assert!(text(&socket.receive_where(|event| event["type"] == "warning").unwrap()["message"]).contains("no label"));
+    assert_eq!(server.get_json("/v1/live").unwrap()[0]["threshold"], 0.5);
+    socket.call(json!({ "op": "live.open", "name": "yard", "threshold": 0.8 })).unwrap();
+    let updated = socket.call(json!({ "op": "live.update", "name": "yard", "model": "mine" })).unwrap();
+    assert_eq!(updated["threshold"], 0.8, "it is the user's, though the default detector's is the same");
+
     server.request("DELETE", "/v1/detectors/mine", &[], ()).unwrap().successful().unwrap();
     assert!(text(&send_and_await(&mut socket, "warning")["message"]).contains("nothing is being detected"));
     socket.call(json!({ "op": "live.update", "name": "door", "record": true })).unwrap();
