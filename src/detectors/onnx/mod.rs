@@ -49,7 +49,7 @@ impl OnnxDetector {
 
     fn run(&self, picture: &RgbImage) -> Result<Vec<Found>> {
         let idle = self.idle.lock().pop();
-        let runner = match idle {
+        let runner = match idle.and_then(|mut runner| (!runner.has_exited()).then_some(runner)) {
             Some(runner) => runner,
             None => start(&self.onnx, Some(self.description.labels.clone()))?.0,
         };

@@ -54,6 +54,10 @@ impl RunnerProcess {
         Ok(process)
     }
 
+    pub fn has_exited(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
+
     /// After an error, the runner must be dropped.
     pub fn call(&self, request: Request, body: Bytes) -> Result<Reply> {
         // A runner that has gone shows below.

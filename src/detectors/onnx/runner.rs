@@ -38,6 +38,9 @@ pub fn serve_as_runner() -> Result<()> {
         // macOS refuses some limits, and does not enforce the one on memory.
         resource.set(most, most).or_else(|error| if cfg!(target_os = "linux") { Err(error) } else { Ok(()) })?;
     }
+    // A service manager signals every process at once, and the job would fail instead of resuming.
+    // SAFETY: ignoring a signal runs no code.
+    unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
     let (mut input, mut output, mut network) = (std::io::stdin().lock(), std::io::stdout().lock(), None::<Network>);
     while let Ok(request) = rmp_serde::from_read::<_, Request>(&mut input) {
         let reply: Result<Reply> = match request {
