@@ -32,6 +32,9 @@ pub struct Arguments {
     /// [default: the preset's, or else `detect_model`]
     #[arg(long)]
     model: Option<String>,
+    /// The names of an ONNX file's classes in order, comma-separated, in place of its own.
+    #[arg(long, value_delimiter = ',', requires = "model")]
+    classes: Option<Vec<String>>,
     /// [default: from the ending of --output, or else jsonl]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -56,7 +59,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, mut settings: Settings) -> Result<()> {
-    let Arguments { file, preset, model, format, output, start, end, stride, labels, threshold } = arguments;
+    let Arguments { file, preset, model, classes, format, output, start, end, stride, labels, threshold } = arguments;
     let format = format.unwrap_or_else(|| format_of(output.as_deref()));
     if matches!(format, Format::YoloSeg | Format::Png) {
         fail!(BadRequest, "that format needs masks, and an analysis finds only boxes; use `yolo` or `coco`");

@@ -66,6 +66,7 @@ fn any_other_file_is_told_what_it_is_and_the_server_goes_on() {
         ("external", "x", 415, "external data"),
         ("d-fine", "x", 400, "give its labels"),
         ("yolo", "x?labels=a,b,c", 400, "2 classes"),
+        ("yolo-nms", "x?labels=a", 400, "2 classes"),
         ("yolo", "..%2Fx", 400, "name"),
     ];
     // Only Linux enforces the limit on memory.
@@ -169,7 +170,7 @@ fn the_command_line_takes_a_file_or_an_upload() {
     for (model, label) in [(files.path("yolo"), "dog"), ("mine".into(), "wolf")] {
         let mut command = Command::new(BINARY);
         command.arg("analyze").arg(files.red_picture()).arg("--model").arg(model);
-        let output = command.env("FRAMEWIRE_DATA_DIR", server.data_dir()).output().unwrap();
+        let output = command.env("FRAMEWIRE_DATA_DIR", server.data_dir()).output_in_time().unwrap();
         assert!(String::from_utf8_lossy(&output.stdout).contains(label), "{output:?}");
     }
 }

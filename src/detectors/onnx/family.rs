@@ -110,7 +110,8 @@ impl Network {
         };
         // An RF-DETR that was fine-tuned has one spare class at the end.
         let spare_classes = usize::from(family == Family::RfDetr);
-        let labels = labels::checked(given_labels.or(own_labels), answer.class_count(), spare_classes)
+        let class_count = answer.class_count().or(own_labels.as_ref().map(Vec::len).filter(|count| *count > 0));
+        let labels = labels::checked(given_labels.or(own_labels), class_count, spare_classes)
             .map_err(|error| error.during(format_args!("the file's outputs are {}", shapes(&outputs))))?;
         let (kind, threshold) = family.kind_and_threshold();
         let description = Description { kind: kind.to_owned(), labels, threshold, sizing };

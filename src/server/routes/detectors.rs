@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::no_content;
 use crate::app::App;
 use crate::detectors::{DetectorInfo, MAX_UPLOAD_BYTES};
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, fail};
 use crate::server::input::{self, Query};
 use crate::store::Page;
 
@@ -38,6 +38,9 @@ pub async fn save(
     let too_large = || Code::TooLarge.because(format!("a detector's file is at most {} MB", MAX_UPLOAD_BYTES >> 20));
     if request.get_header::<ContentLength>().is_some_and(|length| length.0 > MAX_UPLOAD_BYTES) {
         return Err(too_large());
+    }
+    if request.content_type().starts_with("multipart/") {
+        fail!(UnsupportedMedia, "send the ONNX file itself and not a form, as `curl -T FILE` does");
     }
     let labels = query.labels.map(|labels| labels.split(',').map(str::to_owned).collect());
     let onnx = async {
