@@ -82,6 +82,7 @@ pub fn run(arguments: Arguments, mut settings: Settings) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let model = model.or_else(|| saved_preset.as_ref().and_then(|(_, preset)| preset.model.clone()));
     let onnx = model.as_deref().map(|model| onnx_detector(model, &settings.data_dir)).transpose()?.flatten();
+    let onnx = onnx.map(|onnx| OnnxFile { labels: classes.or(onnx.labels), ..onnx });
     let model = onnx.as_ref().map(|onnx| onnx.name.clone()).or(model);
     // Whoever runs the command may read any folder, unlike a server's clients.
     settings.extra_detectors =

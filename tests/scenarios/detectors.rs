@@ -167,9 +167,13 @@ fn a_camera_follows_its_detectors_name_through_replacement_and_deletion() {
 fn the_command_line_takes_a_file_or_an_upload() {
     let (server, files) = (server(&[]), OnnxFiles::write());
     files.put(&server, "yolo", "mine?labels=cat,wolf");
-    for (model, label) in [(files.path("yolo"), "dog"), ("mine".into(), "wolf")] {
+    for (model, classes, label) in [
+        (files.path("yolo"), None, "dog"),
+        ("mine".into(), None, "wolf"),
+        (files.path("d-fine"), Some("--classes=cat,fox"), "fox"),
+    ] {
         let mut command = Command::new(BINARY);
-        command.arg("analyze").arg(files.red_picture()).arg("--model").arg(model);
+        command.arg("analyze").arg(files.red_picture()).arg("--model").arg(model).args(classes);
         let output = command.env("FRAMEWIRE_DATA_DIR", server.data_dir()).output_in_time().unwrap();
         assert!(String::from_utf8_lossy(&output.stdout).contains(label), "{output:?}");
     }
