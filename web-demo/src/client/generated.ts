@@ -1,20 +1,16 @@
 // Written by `npm run generate` from docs/protocol.json and docs/openapi.json. Do not edit.
 
-/**
- * The variant is the request's `op`.
- */
 export type Request =
   | {
       op: 'ping';
       id?: number;
     }
   | {
-      op: 'cancel';
       target: number;
+      op: 'cancel';
       id?: number;
     }
   | {
-      op: 'subscribe';
       topic: string;
       /**
        * A place in a topic.
@@ -23,29 +19,29 @@ export type Request =
         epoch: string;
         seq: number;
       };
+      op: 'subscribe';
       id?: number;
     }
   | {
-      op: 'unsubscribe';
       topic: string;
+      op: 'unsubscribe';
       id?: number;
     }
   | {
-      op: 'publish';
       topic: string;
       data?: unknown;
       terminal?: boolean;
+      op: 'publish';
       id?: number;
     }
   | {
-      op: 'prepare';
       media: string;
       frame: number;
       slot?: string | number;
+      op: 'prepare';
       id?: number;
     }
   | {
-      op: 'suggest';
       media: string;
       frame: number;
       points?: {
@@ -72,10 +68,10 @@ export type Request =
        * The model's masks as they are, with their specks and pinholes.
        */
       raw?: boolean;
+      op: 'suggest';
       id?: number;
     }
   | {
-      op: 'chat';
       messages: {
         role: 'system' | 'user' | 'assistant' | 'tool';
         content?:
@@ -164,33 +160,36 @@ export type Request =
         [k: string]: unknown;
       };
       response_format?: unknown;
+      op: 'chat';
       id?: number;
     }
   | {
+      job: string;
       op: 'job.pause';
-      job: string;
       id?: number;
     }
   | {
+      job: string;
       op: 'job.resume';
-      job: string;
       id?: number;
     }
   | {
+      job: string;
       op: 'job.cancel';
-      job: string;
       id?: number;
     }
   | {
-      op: 'job.move';
       job: string;
       before?: string;
+      op: 'job.move';
       id?: number;
     }
   | {
-      op: 'job.update';
       job: string;
       preset?: string;
+      /**
+       * A detector's name. By default, the preset's.
+       */
       model?: string;
       /**
        * In seconds, compared with frames' times. `end` is exclusive.
@@ -200,6 +199,7 @@ export type Request =
       stride?: number;
       labels?: string[];
       threshold?: number;
+      op: 'job.update';
       id?: number;
     }
   | {
@@ -207,9 +207,11 @@ export type Request =
       id?: number;
     }
   | {
-      op: 'analyze';
       media: string;
       preset?: string;
+      /**
+       * A detector's name. By default, the preset's.
+       */
       model?: string;
       /**
        * In seconds, compared with frames' times. `end` is exclusive.
@@ -219,10 +221,10 @@ export type Request =
       stride?: number;
       labels?: string[];
       threshold?: number;
+      op: 'analyze';
       id?: number;
     }
   | {
-      op: 'propagate';
       media: string;
       objects: {
         /**
@@ -271,61 +273,61 @@ export type Request =
        * The model's masks as they are, with their specks and pinholes.
        */
       raw?: boolean;
+      op: 'propagate';
       id?: number;
     }
   | {
-      op: 'layer.create';
       media: string;
       name: string;
+      op: 'layer.create';
       id?: number;
     }
   | {
-      op: 'layer.rename';
       layer: string;
       name: string;
+      op: 'layer.rename';
       id?: number;
     }
   | {
-      op: 'layer.continue';
       layer: string;
+      op: 'layer.continue';
       id?: number;
     }
   | {
-      op: 'layer.delete';
       layer: string;
       force?: boolean;
+      op: 'layer.delete';
       id?: number;
     }
   | {
-      op: 'track.update';
       layer: string;
       track: number;
       name?: string;
       label?: string;
+      op: 'track.update';
       id?: number;
     }
   | {
-      op: 'track.merge';
       layer: string;
       tracks: number[];
       into: number;
+      op: 'track.merge';
       id?: number;
     }
   | {
-      op: 'track.split';
       layer: string;
-      track: number;
       frame: number;
+      track: number;
+      op: 'track.split';
       id?: number;
     }
   | {
-      op: 'track.delete';
       layer: string;
       track: number;
+      op: 'track.delete';
       id?: number;
     }
   | {
-      op: 'object.set';
       layer: string;
       frame: number;
       track?: number;
@@ -348,27 +350,27 @@ export type Request =
         size: [number, number];
         counts: string;
       };
+      op: 'object.set';
       id?: number;
     }
   | {
-      op: 'object.delete';
       layer: string;
       frame: number;
       track: number;
+      op: 'object.delete';
       id?: number;
     }
   | {
+      media: string;
       op: 'undo';
-      media: string;
       id?: number;
     }
   | {
+      media: string;
       op: 'redo';
-      media: string;
       id?: number;
     }
   | {
-      op: 'live.open';
       name: string;
       /**
        * An RTSP stream to pull.
@@ -380,15 +382,18 @@ export type Request =
       media?: string;
       loop?: boolean;
       preset?: string;
+      /**
+       * A detector's name. By default, the preset's.
+       */
       model?: string;
       threshold?: number;
       labels?: string[];
       record?: boolean;
       question?: string;
+      op: 'live.open';
       id?: number;
     }
   | {
-      op: 'live.frame';
       name: string;
       /**
        * The sender's counter.
@@ -402,12 +407,15 @@ export type Request =
        * A JPEG.
        */
       image: Uint8Array;
+      op: 'live.frame';
       id?: number;
     }
   | {
-      op: 'live.update';
       name: string;
       preset?: string;
+      /**
+       * A detector's name. Empty for the server's default.
+       */
       model?: string;
       threshold?: number;
       /**
@@ -419,10 +427,10 @@ export type Request =
        * Empty for none.
        */
       question?: string;
+      op: 'live.update';
       id?: number;
     }
   | {
-      op: 'live.follow';
       name: string;
       points?: {
         x: number;
@@ -438,17 +446,18 @@ export type Request =
        */
       box?: [number, number, number, number];
       label?: string;
+      op: 'live.follow';
       id?: number;
     }
   | {
-      op: 'live.unfollow';
       name: string;
       track: number;
+      op: 'live.unfollow';
       id?: number;
     }
   | {
-      op: 'live.close';
       name: string;
+      op: 'live.close';
       id?: number;
     };
 
@@ -882,9 +891,6 @@ export interface Continued {
   jobs: string[];
 }
 
-/**
- * What can change while a source runs. It is stored for streams, so a change to it needs a store migration.
- */
 export interface LiveSource {
   name: string;
   kind: SourceKind;
@@ -895,9 +901,13 @@ export interface LiveSource {
   url?: string;
   media?: string;
   preset: string;
+  /**
+   * Absent for the server's default detector.
+   */
   model?: string;
   short_side: number;
   threshold: number;
+  threshold_from: ThresholdFrom;
   labels?: string[];
   record: boolean;
   question?: string;
@@ -915,6 +925,12 @@ export interface LiveSource {
 export type SourceKind = 'camera' | 'stream' | 'replay';
 
 export type SourceState = 'connecting' | 'online' | 'offline' | 'closing';
+
+/**
+ * What can change while a source runs. It is stored for streams, so a change to it needs a store migration.
+ * Who set a source's threshold, which decides what a new preset or detector does to it.
+ */
+export type ThresholdFrom = 'user' | 'preset' | 'detector';
 
 export interface Following {
   track: number;
@@ -1017,7 +1033,10 @@ export type JobState = 'queued' | 'running' | 'paused' | 'done' | 'failed' | 'ca
 
 export interface JobFields {
   kind: JobKind;
-  media: string;
+  /**
+   * Absent from a job on many items, or on none.
+   */
+  media?: string;
   layer?: string;
   state: JobState;
   /**
@@ -1025,7 +1044,7 @@ export interface JobFields {
    */
   position: number;
   /**
-   * In frames.
+   * In frames, or for a job on many items, in items.
    */
   done: number;
   total: number;
@@ -1085,7 +1104,10 @@ export interface JobList {
 export interface Job {
   id: string;
   kind: JobKind;
-  media: string;
+  /**
+   * Absent from a job on many items, or on none.
+   */
+  media?: string;
   layer?: string;
   state: JobState;
   /**
@@ -1093,7 +1115,7 @@ export interface Job {
    */
   position: number;
   /**
-   * In frames.
+   * In frames, or for a job on many items, in items.
    */
   done: number;
   total: number;
@@ -1354,7 +1376,7 @@ export interface Incomplete {
 export interface ModelStamp {
   name: string;
   /**
-   * `None` for a folder of the user's.
+   * A repository's commit, or a hash of an upload. `None` for a folder of the user's.
    */
   revision: string | null;
   precision: string;
@@ -1369,11 +1391,11 @@ export interface History {
 }
 
 /**
- * A remark on a range of frames.
+ * What a person says of a range of frames.
  */
 export interface Annotation {
   id: string;
-  kind: RemarkKind;
+  kind: AnnotationKind;
   label: string;
   first: number;
   last: number;
@@ -1389,7 +1411,7 @@ export interface Annotation {
   stale: boolean;
 }
 
-export type RemarkKind = ('event' | 'custom') | 'exclude';
+export type AnnotationKind = ('event' | 'custom') | 'exclude';
 
 export interface TrackSummary {
   track: number;
@@ -1456,19 +1478,37 @@ export interface Counts {
 
 export interface Detector {
   name: string;
+  /**
+   * Its family, such as `detr` or `yolo`. It is `unknown`, with no labels, while its files cannot be read.
+   */
   kind: string;
+  /**
+   * Sorted.
+   */
   labels: string[];
+  /**
+   * The least score that is reported where neither the request nor the preset has one.
+   */
   threshold: number;
+  /**
+   * Whether it is used where no `model` is given.
+   */
   default: boolean;
+  /**
+   * Whether it can be replaced and deleted. An upload has its own picture size, and ignores `short_side`.
+   */
   uploaded: boolean;
 }
 
 export interface NamedPreset {
   name: string;
   builtin: boolean;
+  /**
+   * A detector's name. By default, the server's `detect_model`.
+   */
   model?: string;
   /**
-   * The shorter side of the picture that the detector sees, in pixels.
+   * The shorter side of the picture that the detector sees, in pixels. An uploaded detector has its own size.
    */
   short_side: number;
   stride?: number;
@@ -1476,6 +1516,9 @@ export interface NamedPreset {
    * At least this many, where there is no `stride`.
    */
   detections_per_sec?: number;
+  /**
+   * By default, the detector's own. Answers show that of the preset's detector.
+   */
   threshold?: number;
   labels?: string[];
 }
@@ -1494,7 +1537,7 @@ export interface Entry {
 }
 
 /**
- * A remark on a range of frames.
+ * What a person says of a range of frames.
  */
 export interface AnnotationFields {
   kind: ('event' | 'custom') | 'exclude';
@@ -1510,9 +1553,12 @@ export interface AnnotationFields {
 }
 
 export interface PresetFields {
+  /**
+   * A detector's name. By default, the server's `detect_model`.
+   */
   model?: string;
   /**
-   * The shorter side of the picture that the detector sees, in pixels.
+   * The shorter side of the picture that the detector sees, in pixels. An uploaded detector has its own size.
    */
   short_side: number;
   stride?: number;
@@ -1520,6 +1566,9 @@ export interface PresetFields {
    * At least this many, where there is no `stride`.
    */
   detections_per_sec?: number;
+  /**
+   * By default, the detector's own. Answers show that of the preset's detector.
+   */
   threshold?: number;
   labels?: string[];
 }

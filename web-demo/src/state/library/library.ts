@@ -14,7 +14,7 @@ export const libraryFailure = remote.failure;
 export const refreshLibrary = remote.refresh;
 export const refreshMedia = remote.refreshItem;
 
-export function findMedia(id: string): Media | undefined {
+export function findMedia(id: string | undefined): Media | undefined {
   return remote.byId.value.get(id);
 }
 
