@@ -9,7 +9,7 @@ const { runnerImport } = await import(new URL('dist/node/index.js', manifest));
 const load = async (path) => (await runnerImport(`${root}src/${path}`, { root, logLevel: 'silent' })).module;
 
 const { labelColour, objectColour } = await load('ui/labelColour.ts');
-const { MASK_OPACITY } = await load('review/paintObject.ts');
+const { MASK_OPACITY } = await load('panels/review/paintObject.ts');
 const levels = (colour) => [...Buffer.from(colour.slice(1), 'hex')];
 const labels = process.argv.slice(2).map((label) => levels(labelColour(label)));
 console.log(JSON.stringify({ labels, first_tracked: levels(objectColour(0)), mask_opacity: MASK_OPACITY }));
