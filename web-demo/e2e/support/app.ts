@@ -29,7 +29,8 @@ export class App {
   }
 
   async chooseFile(path: string): Promise<void> {
-    await this.page.locator('input[type=file]').setInputFiles(path);
+    // The Detectors page has a picker too, and may still be on screen.
+    await this.page.locator('input[type=file]:not([accept])').setInputFiles(path);
   }
 
   async uploadAndOpen(path: string): Promise<void> {
