@@ -69,7 +69,9 @@ export class Camera {
   private noteSettings(): void {
     const source = findSource(this.name);
     if (source?.state !== 'online' || !this.sender) return;
-    const { preset, model, threshold, labels, record, question } = source;
+    const { preset, model, labels, record, question } = source;
+    // Sending a preset's or a detector's threshold would make it the user's.
+    const threshold = source.threshold_from === 'user' ? source.threshold : undefined;
     this.settings = { preset, model, threshold, labels, record, question };
   }
 
