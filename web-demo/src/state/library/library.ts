@@ -15,7 +15,7 @@ export const refreshLibrary = remote.refresh;
 export const refreshMedia = remote.refreshItem;
 
 export function findMedia(id: string | undefined): Media | undefined {
-  return remote.byId.value.get(id);
+  return id === undefined ? undefined : remote.byId.value.get(id);
 }
 
 export async function loadFrameTimes(media: Media): Promise<FrameTimes> {
