@@ -20,7 +20,7 @@ pub use self::loader::DetectorLoader;
 pub use self::uploads::{MAX_UPLOAD_BYTES, Upload, Uploads};
 use crate::error::{Code, Error, Result, blocking, fail};
 use crate::metrics::METRICS;
-use crate::models::detector::{Architecture, Detector, DetectorConfig, UNUSED_LABEL};
+use crate::models::detector::{Architecture, Detector, DetectorConfig, Found, UNUSED_LABEL};
 use crate::runtime::{ModelPool, ModelStamp, Published, Scheduler, is_repository_name};
 use crate::settings::Settings;
 use crate::store::Store;
@@ -184,18 +184,29 @@ fn listed(mut labels: Vec<String>) -> Vec<String> {
 pub fn detect(
     detector: &dyn Detector,
     picture: &RgbImage,
-    (width, height): (u32, u32),
+    size: (u32, u32),
     labels: Option<&[String]>,
 ) -> Result<Vec<Detection>> {
-    METRICS.detections.inc();
+    Ok(detect_in_each(detector, &[picture], size, labels)?.concat())
+}
+
+pub fn detect_in_each(
+    detector: &dyn Detector,
+    pictures: &[&RgbImage],
+    (width, height): (u32, u32),
+    labels: Option<&[String]>,
+) -> Result<Vec<Vec<Detection>>> {
+    METRICS.detections.inc_by(pictures.len() as u64);
     let scale = [width, height, width, height].map(|length| length as f32);
-    let detections = detector.find(picture)?.into_iter().map(|found| Detection {
-        label: detector.labels()[found.class].clone(),
-        score: found.score,
-        bounds: std::array::from_fn(|edge| found.bounds[edge].clamp(0.0, 1.0) * scale[edge]),
-    });
-    Ok(detections
-        .filter(|detection| labels.is_none_or(|labels| labels.contains(&detection.label)))
-        .filter(|detection| detection.bounds[0] < detection.bounds[2] && detection.bounds[1] < detection.bounds[3])
-        .collect())
+    let detections = |found: Vec<Found>| {
+        let all = found.into_iter().map(|found| Detection {
+            label: detector.labels()[found.class].clone(),
+            score: found.score,
+            bounds: std::array::from_fn(|edge| found.bounds[edge].clamp(0.0, 1.0) * scale[edge]),
+        });
+        all.filter(|detection| labels.is_none_or(|labels| labels.contains(&detection.label)))
+            .filter(|detection| detection.bounds[0] < detection.bounds[2] && detection.bounds[1] < detection.bounds[3])
+            .collect()
+    };
+    Ok(detector.find_in_each(pictures)?.into_iter().map(detections).collect())
 }

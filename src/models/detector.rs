@@ -23,6 +23,15 @@ pub trait Detector: Send + Sync {
     fn input_size(&self, size: (u32, u32), short_side: u32) -> (u32, u32);
     /// The objects in a picture of `input_size`, unlikely ones included.
     fn find(&self, picture: &RgbImage) -> Result<Vec<Found>>;
+
+    /// How many pictures it is best given at once, where they are at hand.
+    fn batch_size(&self) -> usize {
+        1
+    }
+
+    fn find_in_each(&self, pictures: &[&RgbImage]) -> Result<Vec<Vec<Found>>> {
+        pictures.iter().map(|picture| self.find(picture)).collect()
+    }
 }
 
 /// One object in a picture.

@@ -51,6 +51,19 @@ fn each_family_gets_its_own_input_and_gives_the_same_box() {
 }
 
 #[test]
+fn frames_that_are_run_together_each_keep_their_own_result() {
+    let (server, files) = (server(&[]), OnnxFiles::write());
+    let fading = "-f lavfi -i nullsrc=s=200x100,format=gbrp,geq=r=250-25*N:g=0:b=0 -frames:v 5 -c:v ffv1 {}";
+    ffmpeg(fading, &[&server.scratch("a.mkv")]).unwrap();
+    let (media, _) = server.upload(&server.scratch("a.mkv")).unwrap();
+    files.put(&server, "yolo-dynamic", "mine");
+    let (layer, _) = found(&server, &media, json!({ "model": "mine", "stride": 1 }));
+    let reds = results(&server, &layer["id"]).into_iter().map(|result| number(&result["objects"][0]["score"]) * 255.0);
+    // In the last frame, the graph's other box, of 0.6, is the likelier.
+    assert_eq!(Vec::from_iter(reds.map(f64::round)), [250.0, 225.0, 200.0, 175.0, 153.0]);
+}
+
+#[test]
 fn any_other_file_is_told_what_it_is_and_the_server_goes_on() {
     let (server, files) = (server(&[]), OnnxFiles::write());
     let whole = std::fs::read(files.path("yolo")).unwrap();

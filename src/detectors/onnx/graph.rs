@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use rayon::prelude::*;
 use rten::{Dimension, LoadErrorKind, Model, ModelOptions, NodeId, Value, ValueOrView};
 use rten_tensor::prelude::*;
 
@@ -103,6 +104,14 @@ impl Graph {
         };
         Ok(ids.iter().zip(self.model.run(inputs, ids, None).map_err(failed)?).map(output).collect())
     }
+}
+
+/// Uses the threads that graphs run on, so that one with no item left helps the others.
+pub fn map_in_parallel<Item: Sync, Outcome: Send>(
+    items: &[Item],
+    work: impl Fn(&Item) -> Result<Outcome> + Send + Sync,
+) -> Result<Vec<Outcome>> {
+    rten::thread_pool().run(|| items.par_iter().map(work).collect())
 }
 
 fn failed(error: impl Display) -> Error {

@@ -23,6 +23,9 @@ use self::runner::{Reply, Request};
 use crate::error::{Code, Error, Result, fail};
 use crate::models::detector::{Detector, Found};
 
+/// They share the runner's memory.
+const MAX_BATCH_PICTURES: usize = 4;
+
 /// What a file turned out to be.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Description {
@@ -47,14 +50,15 @@ impl OnnxDetector {
         Ok(Self { description, onnx: onnx.clone(), idle: Mutex::new(vec![runner]) })
     }
 
-    fn run(&self, picture: &RgbImage) -> Result<Vec<Found>> {
+    fn run(&self, pictures: &[&RgbImage]) -> Result<Vec<Vec<Found>>> {
         let idle = self.idle.lock().pop();
         let runner = match idle.and_then(|mut runner| (!runner.has_exited()).then_some(runner)) {
             Some(runner) => runner,
             None => start(&self.onnx, Some(self.description.labels.clone()))?.0,
         };
-        let request = Request::Find { width: picture.width(), height: picture.height() };
-        let Reply::Found(found) = runner.call(request, Bytes::copy_from_slice(picture.as_raw()))? else {
+        let request = Request::Find { sizes: pictures.iter().map(|picture| picture.dimensions()).collect() };
+        let pixels = Vec::from_iter(pictures.iter().map(|picture| &picture.as_raw()[..])).concat();
+        let Reply::Found(found) = runner.call(request, pixels.into())? else {
             return Err(out_of_step());
         };
         self.idle.lock().push(runner);
@@ -87,6 +91,15 @@ impl Detector for OnnxDetector {
     }
 
     fn find(&self, picture: &RgbImage) -> candle_core::Result<Vec<Found>> {
-        self.run(picture).map_err(|error| candle_core::Error::msg(error.message))
+        Ok(self.find_in_each(&[picture])?.pop().unwrap_or_default())
+    }
+
+    /// `rten` gains little from a second thread on one picture, so each thread gets a picture of its own.
+    fn batch_size(&self) -> usize {
+        crate::nn::start_threads(0).min(MAX_BATCH_PICTURES)
+    }
+
+    fn find_in_each(&self, pictures: &[&RgbImage]) -> candle_core::Result<Vec<Vec<Found>>> {
+        self.run(pictures).map_err(|error| candle_core::Error::msg(error.message))
     }
 }

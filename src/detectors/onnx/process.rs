@@ -34,6 +34,8 @@ impl RunnerProcess {
             .arg0("framewire")
             .arg(RUNNER_COMMAND)
             .env("RTEN_NUM_THREADS", nn::start_threads(0).to_string())
+            // With this set, `rten` would print among the replies.
+            .env_remove("RTEN_TIMING")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             // In a group of its own it is spared Ctrl-C, and is hung up on if the server dies while it is stopped.

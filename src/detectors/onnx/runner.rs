@@ -7,6 +7,7 @@ use rlimit::Resource;
 use serde::{Deserialize, Serialize};
 
 use super::family::Network;
+use super::graph::map_in_parallel;
 use super::{Description, out_of_step};
 use crate::error::Result;
 use crate::models::detector::Found;
@@ -20,15 +21,15 @@ pub const MAX_MEMORY_BYTES: u64 = 4 << 30;
 pub enum Request {
     /// The ONNX file follows.
     Load { bytes: usize, labels: Option<Vec<String>> },
-    /// RGB pixels follow.
-    Find { width: u32, height: u32 },
+    /// Each picture's RGB pixels follow.
+    Find { sizes: Vec<(u32, u32)> },
 }
 
 /// It is sent inside a `Result`.
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Loaded(Description),
-    Found(Vec<Found>),
+    Found(Vec<Vec<Found>>),
 }
 
 /// Returns once the server closes the pipe.
@@ -49,10 +50,12 @@ pub fn serve_as_runner() -> Result<()> {
                 input.read_exact(&mut onnx)?;
                 Network::recognize(onnx, labels).map(|loaded| Reply::Loaded(network.insert(loaded).description.clone()))
             }
-            Request::Find { width, height } => {
-                let mut picture = RgbImage::new(width, height);
-                input.read_exact(&mut picture)?;
-                network.as_ref().ok_or_else(out_of_step).and_then(|network| network.find(&picture)).map(Reply::Found)
+            Request::Find { sizes } => {
+                let mut pictures =
+                    Vec::from_iter(sizes.into_iter().map(|(width, height)| RgbImage::new(width, height)));
+                pictures.iter_mut().try_for_each(|picture| input.read_exact(picture))?;
+                let find = |network: &Network| map_in_parallel(&pictures, |picture| network.find(picture));
+                network.as_ref().ok_or_else(out_of_step).and_then(find).map(Reply::Found)
             }
         };
         output.write_all(&rmp_serde::to_vec(&reply)?)?;
