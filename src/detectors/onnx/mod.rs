@@ -24,7 +24,7 @@ use crate::error::{Code, Error, Result, fail};
 use crate::models::detector::{Detector, Found};
 
 /// They share the runner's memory.
-const MAX_BATCH_PICTURES: usize = 4;
+const BATCH_PICTURES: usize = 4;
 
 /// What a file turned out to be.
 #[derive(Clone, Serialize, Deserialize)]
@@ -94,9 +94,9 @@ impl Detector for OnnxDetector {
         Ok(self.find_in_each(&[picture])?.pop().unwrap_or_default())
     }
 
-    /// `rten` gains little from a second thread on one picture, so each thread gets a picture of its own.
+    /// `rten` gains little from a second thread on one picture, so threads get pictures of their own.
     fn batch_size(&self) -> usize {
-        crate::nn::start_threads(0).min(MAX_BATCH_PICTURES)
+        BATCH_PICTURES
     }
 
     fn find_in_each(&self, pictures: &[&RgbImage]) -> candle_core::Result<Vec<Vec<Found>>> {
