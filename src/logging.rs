@@ -1,7 +1,7 @@
 //! The log on standard error. Each request, op, job and source has a span, which its lines carry.
 
 use std::io::IsTerminal;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tracing_subscriber::EnvFilter;
 
@@ -16,7 +16,11 @@ pub fn start(format: LogFormat) {
     }
 }
 
-/// To the microsecond.
+/// Times in the log are exact to the microsecond.
+pub fn to_ms(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e3
+}
+
 pub fn elapsed_ms(since: Instant) -> f64 {
-    since.elapsed().as_micros() as f64 / 1e3
+    to_ms(since.elapsed())
 }

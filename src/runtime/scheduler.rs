@@ -9,6 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::Work;
 use super::turns::{RELIEF_DIVISOR, Ticket, Turns};
 use crate::error::{Code, Result, blocking};
+use crate::logging::to_ms;
 use crate::metrics::METRICS;
 use crate::nn::{self, Pace};
 
@@ -92,7 +93,7 @@ impl Scheduler {
         );
         METRICS.queue_seconds.get_or_create(&label).observe(timing.queued.as_secs_f64());
         METRICS.compute_seconds.get_or_create(&label).observe(timing.computing.as_secs_f64());
-        let [queue_ms, compute_ms] = [timing.queued, timing.computing].map(|time| time.as_micros() as f64 / 1e3);
+        let [queue_ms, compute_ms] = [timing.queued, timing.computing].map(to_ms);
         tracing::debug!(priority = label[0].1, queue_ms, compute_ms, "a computation ended");
         Ok((value, timing))
     }
