@@ -15,7 +15,7 @@ use crate::nn;
 
 /// How soon a runner gives up the cores to more urgent work.
 const YIELD_POLL: Duration = Duration::from_millis(3);
-/// For loading a file, or for one picture. Time spent waiting for the cores does not count.
+/// For loading a file, or for one batch of pictures. Time spent waiting for the cores does not count.
 const MAX_RUN_TIME: Duration = Duration::from_secs(60);
 
 /// Dropping this kills the process.
@@ -77,11 +77,7 @@ impl RunnerProcess {
             }
             nn::yield_point_for(&self.child)?;
         }
-        fail!(
-            UnsupportedMedia,
-            "the ONNX file took over {} s for one picture; use a smaller model",
-            MAX_RUN_TIME.as_secs()
-        )
+        fail!(UnsupportedMedia, "the ONNX file took over {} s to answer; use a smaller model", MAX_RUN_TIME.as_secs())
     }
 }
 
